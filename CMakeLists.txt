@@ -1,0 +1,19 @@
+cmake_minimum_required(VERSION 3.18...3.31)
+project(ijby LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Threads REQUIRED)
+find_package(nanobind CONFIG REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
+nanobind_add_module(_native NOMINSIZE ${sources})
+target_link_libraries(_native PRIVATE Threads::Threads)
+if(NOT MSVC)
+  # Fused multiply-adds would round differently from one processor to the next.
+  target_compile_options(_native PRIVATE -Wall -Wextra -ffp-contract=off)
+endif()
+
+install(TARGETS _native LIBRARY DESTINATION ijby)

@@ -1,0 +1,139 @@
+#include "key.h"
+
+#include <limits>
+
+namespace ijby {
+namespace {
+
+template <class T>
+IJBY_WIDE void add_digits(const T* values, const u8* mask, Field field, Out<u64> words) {
+  u64* __restrict out = words.data();
+  const auto digit = [&](size_t r) {
+    return std::min((ordered_bits(values[r]) ^ field.flip) - field.low, field.limit);
+  };
+  if (std::is_floating_point_v<T> || mask) {
+    for (size_t r = 0; r < words.size(); ++r) {
+      const u64 present = digit(r);
+      out[r] += (is_missing(values[r], mask, r) ? field.missing : present) * field.weight;
+    }
+  } else if (field.weight == 1) {
+    for (size_t r = 0; r < words.size(); ++r) out[r] += digit(r);
+  } else {
+    for (size_t r = 0; r < words.size(); ++r) out[r] += digit(r) * field.weight;
+  }
+}
+
+struct Bounds {
+  u64 low = std::numeric_limits<u64>::max();
+  u64 high = 0;
+  bool missing = false;
+};
+
+template <class T>
+IJBY_WIDE Bounds bounds_of(In<T> values, const u8* mask) {
+  if (std::is_integral_v<T> && !mask && !values.empty()) {
+    T low = values[0], high = values[0];
+    for (const T value : values) {
+      low = std::min(low, value);
+      high = std::max(high, value);
+    }
+    return {ordered_bits(low), ordered_bits(high), false};
+  }
+  u64 low = Bounds{}.low, high = 0, any = 0;
+  for (size_t r = 0; r < values.size(); ++r) {
+    const u64 gone = -u64(is_missing(values[r], mask, r));
+    low = std::min(low, ordered_bits(values[r]) | gone);
+    high = std::max(high, ordered_bits(values[r]) & ~gone);
+    any |= gone;
+  }
+  return {low, high, any != 0};
+}
+
+// The least and greatest ordered bits of the values present (least > greatest when there is none),
+// and whether any is missing.
+std::tuple<u64, u64, bool> bounds(Column column) {
+  const Chunks chunks(column.size());
+  std::vector<Bounds> parts(chunks.count);
+  visit(column.values, [&](auto values) {
+    chunks.run([&](size_t chunk, size_t begin, size_t end) {
+      parts[chunk] = bounds_of(values.subspan(begin, end - begin),
+                               column.mask ? column.mask + begin : nullptr);
+    });
+  });
+  Bounds all;
+  for (const Bounds& part : parts) {
+    all = {std::min(all.low, part.low), std::max(all.high, part.high), all.missing || part.missing};
+  }
+  return {all.low, all.high, all.missing};
+}
+
+// Runs fn(first_row, word of the row before, words) over [begin, end). Row 0 follows itself.
+template <class Fn>
+void for_neighbours(const Key& key, size_t begin, size_t end, Fn&& fn) {
+  if (begin == end) return;
+  u64 before;
+  pack(key, begin ? begin - 1 : 0, Out<u64>(&before, 1));
+  for_blocks(key, begin, end, [&](size_t first, In<u64> words) {
+    fn(first, before, words);
+    before = words.back();
+  });
+}
+
+bool ascends(const Key& key) {
+  std::atomic<bool> sorted{true};
+  for_ranges(rows_of(key), [&](size_t begin, size_t end) {
+    if (!sorted) return;
+    for_neighbours(key, begin, end, [&](size_t, u64 before, In<u64> words) {
+      if (before > words[0] || !std::is_sorted(words.begin(), words.end())) sorted = false;
+    });
+  });
+  return sorted;
+}
+
+// Sets the flag of each row whose word differs from that of the row before. Clears none.
+void mark_changes(const Key& key, Out<u8> flags) {
+  require(flags.size() == rows_of(key), "flags have the wrong length");
+  for_ranges(flags.size(), [&](size_t begin, size_t end) {
+    for_neighbours(key, begin, end, [&](size_t first, u64 before, In<u64> words) {
+      u8* __restrict out = flags.data() + first;
+      out[0] |= words[0] != before;
+      for (size_t r = 1; r < words.size(); ++r) out[r] |= words[r] != words[r - 1];
+    });
+  });
+}
+
+// Writes each row's word as its label. Requires: every word fits.
+void pack_labels(const Key& key, Out<i32> labels) {
+  require(labels.size() == rows_of(key), "labels have the wrong length");
+  for_blocks(key, [&](size_t first, In<u64> words) {
+    for (size_t r = 0; r < words.size(); ++r) labels[first + r] = static_cast<i32>(words[r]);
+  });
+}
+
+}  // namespace
+
+size_t rows_of(const Key& key) {
+  require(!key.empty(), "a key has no field");
+  for (const Field& field : key) {
+    require(field.column.size() == key[0].column.size(), "a key's fields differ in length");
+  }
+  return key[0].column.size();
+}
+
+void pack(const Key& key, size_t begin, Out<u64> words) {
+  std::fill(words.begin(), words.end(), 0);
+  for (const Field& field : key) {
+    const u8* mask = field.column.mask ? field.column.mask + begin : nullptr;
+    visit(field.column.values,
+          [&](auto values) { add_digits(values.data() + begin, mask, field, words); });
+  }
+}
+
+void bind_key(nb::module_& module) {
+  bind(module, "bounds", bounds);
+  bind(module, "ascends", ascends);
+  bind(module, "mark_changes", mark_changes);
+  bind(module, "pack_labels", pack_labels);
+}
+
+}  // namespace ijby

@@ -1,0 +1,65 @@
+// Several columns packed into one unsigned word for each row. Ordering, grouping and matching all
+// work on these words, so they cannot disagree on what is equal or less.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "bind.h"
+#include "parallel.h"
+
+namespace ijby {
+
+// One column as a digit of the word: min((ordered_bits ^ flip) - low, limit), or `missing`.
+// A value below `low` wraps round, so every value out of range becomes `limit`.
+struct Field {
+  Column column;
+  u64 flip, low, limit, missing;
+  u64 weight;
+};
+
+template <>
+struct FromTuple<Field> {
+  using Parts = std::tuple<Column, u64, u64, u64, u64, u64>;
+  static Field make(Column column, u64 flip, u64 low, u64 limit, u64 missing, u64 weight) {
+    return {column, flip, low, limit, missing, weight};
+  }
+};
+
+// A row's word is the sum of its digits, each times its weight.
+using Key = std::vector<Field>;
+
+size_t rows_of(const Key& key);
+
+// Writes the words of the rows from `begin` on.
+void pack(const Key& key, size_t begin, Out<u64> words);
+
+// Words are made a block at a time, which stays in the first cache, and types are told apart once
+// for each block.
+constexpr size_t kBlockRows = 1024;
+
+// Runs fn(first_row, words) over blocks that cover [begin, end), on this thread.
+template <class Fn>
+void for_blocks(const Key& key, size_t begin, size_t end, Fn&& fn) {
+  std::array<u64, kBlockRows> block;
+  for (; begin < end; begin += kBlockRows) {
+    const Out<u64> words(block.data(), std::min(kBlockRows, end - begin));
+    pack(key, begin, words);
+    fn(begin, In<u64>(words));
+  }
+}
+
+// Runs fn(first_row, words) over blocks that cover all rows, on all threads.
+template <class Fn>
+void for_blocks(const Key& key, Fn&& fn) {
+  for_ranges(rows_of(key), [&](size_t begin, size_t end) { for_blocks(key, begin, end, fn); });
+}
+
+// Every bit of the result depends on every bit of the word, and no two words give one result.
+inline u64 mix(u64 word) {
+  word = (word ^ (word >> 32)) * 0x9e3779b97f4a7c15;
+  word = (word ^ (word >> 29)) * 0xd6e8feb86659fd93;
+  return word ^ (word >> 32);
+}
+
+}  // namespace ijby

@@ -1,0 +1,29 @@
+// The module ijby._native. src/ijby/_native.pyi gives Python its signatures.
+#include "bind.h"
+#include "parallel.h"
+
+namespace ijby {
+
+void bind_gather(nb::module_&);
+void bind_group(nb::module_&);
+void bind_key(nb::module_&);
+void bind_order(nb::module_&);
+void bind_reduce(nb::module_&);
+void bind_search(nb::module_&);
+void bind_segments(nb::module_&);
+void bind_text(nb::module_&);
+
+}  // namespace ijby
+
+NB_MODULE(_native, module) {
+  using namespace ijby;
+  module.def("configure", configure);
+  bind_gather(module);
+  bind_group(module);
+  bind_key(module);
+  bind_order(module);
+  bind_reduce(module);
+  bind_search(module);
+  bind_segments(module);
+  bind_text(module);
+}

@@ -1,0 +1,91 @@
+// Threads are started and joined within each call, so a fork inherits no pool and concurrent
+// callers share nothing.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <functional>
+
+#include "column.h"
+
+namespace ijby {
+
+void configure(size_t threads, size_t chunk_rows);
+size_t thread_limit();
+
+// The rows that are worth a task of their own. A job of one chunk starts no thread.
+size_t chunk_rows();
+
+// Runs task(0) to task(count - 1), and rethrows the first exception once all threads have stopped.
+void parallel_for(size_t count, const std::function<void(size_t)>& task);
+
+// `rows` rows cut into `count` nearly equal ranges.
+struct Chunks {
+  size_t rows;
+  size_t count;
+
+  explicit Chunks(size_t rows) : Chunks(rows, rows / chunk_rows()) {}
+  Chunks(size_t rows, size_t count) : rows(rows), count(std::max<size_t>(count, 1)) {}
+
+  size_t start(size_t chunk) const { return rows / count * chunk + std::min(chunk, rows % count); }
+
+  // Runs fn(chunk, begin, end) for each chunk.
+  template <class Fn>
+  void run(Fn&& fn) const {
+    if (count == 1) return fn(size_t{0}, size_t{0}, rows);
+    parallel_for(count, [&](size_t chunk) { fn(chunk, start(chunk), start(chunk + 1)); });
+  }
+};
+
+// Runs fn(begin, end) over ranges that cover [0, rows).
+template <class Fn>
+void for_ranges(size_t rows, Fn&& fn) {
+  Chunks(rows).run([&](size_t, size_t begin, size_t end) { fn(begin, end); });
+}
+
+// Runs fn(segment, begin, end) for each of the segments [offsets[s], offsets[s + 1]), shared among
+// the threads by their rows. Requires: offsets ascend from 0.
+template <class Fn>
+void for_segments(In<i32> offsets, Fn&& fn) {
+  require(!offsets.empty(), "offsets are empty");
+  const auto starts = offsets.first(offsets.size() - 1);
+  // One row more, so that empty segments at the very end belong to the last range.
+  for_ranges(static_cast<size_t>(offsets.back()) + 1, [&](size_t begin, size_t end) {
+    size_t s = std::lower_bound(starts.begin(), starts.end(), i64(begin)) - starts.begin();
+    for (; s < starts.size() && size_t(starts[s]) < end; ++s) {
+      fn(s, size_t(offsets[s]), size_t(offsets[s + 1]));
+    }
+  });
+}
+
+// The few atomic operations that threads need on a shared table. The values carry no other data
+// with them, so no ordering is asked for.
+template <class T>
+T load(const T& cell) {
+#ifdef __GNUC__  // Apple's library has had std::atomic_ref only since 2025
+  return __atomic_load_n(&cell, __ATOMIC_RELAXED);
+#else
+  return std::atomic_ref(const_cast<T&>(cell)).load(std::memory_order_relaxed);
+#endif
+}
+
+// Writes `desired` if the cell holds `expected`; otherwise puts what it does hold in `expected`.
+template <class T>
+bool replace(T& cell, T& expected, T desired) {
+#ifdef __GNUC__
+  return __atomic_compare_exchange_n(&cell, &expected, desired, false, __ATOMIC_RELAXED,
+                                     __ATOMIC_RELAXED);
+#else
+  return std::atomic_ref(cell).compare_exchange_strong(expected, desired,
+                                                       std::memory_order_relaxed);
+#endif
+}
+
+template <class T>
+void parallel_fill(Out<T> cells, T value) {
+  for_ranges(cells.size(), [&](size_t begin, size_t end) {
+    std::fill(cells.data() + begin, cells.data() + end, value);
+  });
+}
+
+}  // namespace ijby

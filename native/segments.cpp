@@ -1,0 +1,111 @@
+// Work that needs each group's values side by side: segment s is [offsets[s], offsets[s + 1]).
+#include <cmath>
+#include <limits>
+
+#include "bind.h"
+#include "parallel.h"
+
+namespace ijby {
+namespace {
+
+void require_segments(In<i32> offsets, size_t rows, size_t results) {
+  require(!offsets.empty() && size_t(offsets.back()) == rows && results == rows,
+          "the segments do not fit the values");
+}
+
+// The q-quantile of each segment's values present, interpolated. Reorders `values`.
+void quantiles(Out<double> values, In<i32> offsets, double q, Out<double> out) {
+  require(q >= 0 && q <= 1 && out.size() + 1 == offsets.size(), "a quantile is out of range");
+  require_segments(offsets, values.size(), values.size());
+  for_segments(offsets, [=](size_t s, size_t begin, size_t end) {
+    double* first = values.data() + begin;
+    double* last = std::remove_if(first, values.data() + end, [](double v) { return v != v; });
+    out[s] = std::numeric_limits<double>::quiet_NaN();
+    if (first == last) return;
+    const double place = q * double(last - first - 1), share = place - std::floor(place);
+    double* below = first + size_t(place);
+    std::nth_element(first, below, last);
+    const double above = share > 0 ? *std::min_element(below + 1, last) : *below;
+    out[s] = above == *below ? above : (1 - share) * *below + share * above;
+  });
+}
+
+// Running totals of float64 or int64, passing over missing values. Returns false on overflow.
+bool running_sum(Column column, In<i32> offsets, OutArray out) {
+  require_segments(offsets, column.size(), out.size);
+  std::atomic<bool> fits{true};
+  const auto run = [&]<class T>(In<T> values) {
+    const Out<T> totals = out.as<T>();
+    for_segments(offsets, [&](size_t, size_t begin, size_t end) {
+      T total = 0;
+      for (size_t r = begin; r < end; ++r) {
+        totals[r] = values[r];
+        if (is_missing(values[r], column.mask, r)) continue;
+        if constexpr (std::is_integral_v<T>) {
+          const T next = T(u64(total) + u64(values[r]));
+          if (((total ^ next) & (values[r] ^ next)) < 0) fits = false;
+          totals[r] = total = next;
+        } else {
+          totals[r] = total += values[r];
+        }
+      }
+    });
+  };
+  if (column.values.number == Number::Float) {
+    run(column.values.as<double>());
+  } else {
+    run(column.values.as<i64>());
+  }
+  return fits;
+}
+
+void running_product(In<double> values, In<i32> offsets, Out<double> out) {
+  require_segments(offsets, values.size(), out.size());
+  for_segments(offsets, [=](size_t, size_t begin, size_t end) {
+    double product = 1;
+    for (size_t r = begin; r < end; ++r) {
+      out[r] = values[r] != values[r] ? values[r] : product *= values[r];
+    }
+  });
+}
+
+// Writes the row of the least or greatest value so far, or -1 where the row's own is missing.
+void running_extreme(Column column, In<i32> offsets, bool greatest, Out<i32> rows) {
+  require_segments(offsets, column.size(), rows.size());
+  visit(column.values, [&]<class T>(In<T> values) {
+    for_segments(offsets, [=](size_t, size_t begin, size_t end) {
+      i32 best = -1;
+      for (size_t r = begin; r < end; ++r) {
+        rows[r] = -1;
+        if (is_missing(values[r], column.mask, r)) continue;
+        if (best < 0 || (greatest ? values[r] > values[best] : values[r] < values[best]))
+          best = i32(r);
+        rows[r] = best;
+      }
+    });
+  });
+}
+
+// Writes, for each row, the row that is `lag` places earlier in its segment of `order`, or -1.
+void lagged_rows(In<i32> order, In<i32> offsets, i64 lag, Out<i32> rows) {
+  require_segments(offsets, order.size(), rows.size());
+  for_segments(offsets, [=](size_t, size_t begin, size_t end) {
+    for (size_t k = begin; k < end; ++k) {
+      if (k + kLookahead < order.size()) prefetch(&rows[size_t(order[k + kLookahead])]);
+      const i64 from = i64(k) - lag;
+      rows[size_t(order[k])] = from >= i64(begin) && from < i64(end) ? order[size_t(from)] : -1;
+    }
+  });
+}
+
+}  // namespace
+
+void bind_segments(nb::module_& module) {
+  bind(module, "quantiles", quantiles);
+  bind(module, "running_sum", running_sum);
+  bind(module, "running_product", running_product);
+  bind(module, "running_extreme", running_extreme);
+  bind(module, "lagged_rows", lagged_rows);
+}
+
+}  // namespace ijby

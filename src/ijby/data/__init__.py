@@ -1,0 +1,1 @@
+"""Types, Vectors and Frames, their memory, and the boundaries with Python, NumPy and Arrow."""

@@ -1,0 +1,380 @@
+"""Vectors from Python's values and NumPy's arrays, and back."""
+
+import datetime
+import operator
+from collections.abc import Callable, Sequence
+from itertools import compress, repeat
+from typing import Any
+
+import numpy as np
+
+from ijby.data import dtypes
+from ijby.data.arrays import Array, Mask, check_rows, copied
+from ijby.data.arrow import to_arrow
+from ijby.data.dtypes import (
+    BOOL,
+    DATE,
+    FLOAT64,
+    INT64,
+    NUMBERS,
+    OBJECT,
+    STR,
+    TIME,
+    Kind,
+)
+from ijby.data.pool import Pool
+from ijby.data.vector import Vector
+from ijby.errors import InvalidError, KindError, LimitError, shown
+
+EXACT_IN_FLOAT64 = 2**53
+_EPOCH = datetime.datetime(1970, 1, 1)
+_EPOCH_UTC = _EPOCH.replace(tzinfo=datetime.UTC)
+_MICROSECOND = datetime.timedelta(microseconds=1)
+_NAT = np.iinfo(np.int64).min
+
+# In order of precedence: a bool is also an int, and a datetime also a date.
+_FAMILIES: tuple[tuple[Any, Kind], ...] = (
+    (bool | np.bool_, Kind.BOOL),
+    (datetime.timedelta | np.timedelta64, Kind.DURATION),
+    (int | np.integer, Kind.INTEGER),
+    (float | np.floating, Kind.FLOAT),
+    (str, Kind.STR),
+    (datetime.datetime | np.datetime64, Kind.DATETIME),
+    (datetime.date, Kind.DATE),
+    (datetime.time, Kind.TIME),
+)
+_MISSING_TYPES = ("NoneType", "NAType", "NaTType", "MaskedConstant")  # ours, pandas' and NumPy's
+
+
+def kind_of_type(cls: type) -> Kind | None:
+    """The kind of column that holds values of a Python type; None for the types that mean missing."""
+    if cls.__name__ in _MISSING_TYPES:
+        return None
+    return next((kind for family, kind in _FAMILIES if issubclass(cls, family)), Kind.OBJECT)
+
+
+def from_scalar(value: object) -> Vector:
+    if type(value) is int and _NAT <= value <= -1 - _NAT:
+        return Vector(INT64, np.array([value], np.int64))
+    if type(value) is float:
+        return Vector(FLOAT64, np.array([value]))
+    return from_values([value])
+
+
+def from_values(values: Sequence[Any]) -> Vector:
+    """The vector that holds all the values exactly."""
+    check_rows(len(values), "the column")
+    kind_of = {cls: kind_of_type(cls) for cls in set(map(type, values))}
+    kinds = set(kind_of.values())
+    if Kind.OBJECT in kinds:
+        return from_objects(values)
+    if None not in kinds and (Kind.FLOAT not in kinds or kinds <= {Kind.FLOAT, Kind.INTEGER}):
+        return _from_present(values, kinds)
+
+    absent_types = {cls for cls, kind in kind_of.items() if kind is None}
+    absent = np.fromiter(map(absent_types.__contains__, map(type, values)), np.bool_, len(values))
+    if Kind.FLOAT in kinds and kinds - {Kind.FLOAT, Kind.INTEGER, None}:  # NaN may stand for a gap
+        absent |= [kind_of[type(value)] is Kind.FLOAT and value != value for value in values]
+    present = list(compress(values, (~absent).tolist()))
+    vector = _from_present(present, {kind_of[cls] for cls in set(map(type, present))})
+    return vector.take(np.where(absent, -1, np.cumsum(~absent, dtype=np.int32) - 1))
+
+
+def from_objects(values: Sequence[Any]) -> Vector:
+    return Vector(OBJECT, np.fromiter(values, object, len(values)))
+
+
+def _from_present(values: Sequence[Any], kinds: set[Kind | None]) -> Vector:
+    if kinds <= {Kind.BOOL}:
+        return Vector(BOOL, np.array(values, np.bool_))
+    if kinds <= {Kind.BOOL, Kind.INTEGER}:
+        return _from_integers(values)
+    if kinds <= {Kind.BOOL, Kind.INTEGER, Kind.FLOAT}:
+        return _from_floats(values, has_integers=Kind.INTEGER in kinds)
+    if len(kinds) > 1:
+        first = kind_of_type(type(values[0]))
+        other = next(value for value in values if kind_of_type(type(value)) is not first)
+        raise KindError(
+            f"no type of column holds both {shown(values[0])} and {shown(other)}. "
+            "Convert them to one type, or keep them as they are with Column(values, dtype=object)."
+        )
+    return _BUILDERS[kinds.pop()](values)
+
+
+def _from_integers(values: Sequence[Any]) -> Vector:
+    whole = list(map(int, values))
+    for dtype in (np.int64, np.uint64):
+        try:
+            return Vector.of(np.array(whole, dtype))
+        except OverflowError:
+            continue
+    widest = max(whole, key=abs)
+    raise LimitError(
+        f"no 64-bit type holds all of these integers, of which one has {widest.bit_length()} bits. "
+        "Convert them to float or str, or use Column(values, dtype=object)."
+    )
+
+
+def _from_floats(values: Sequence[Any], has_integers: bool) -> Vector:
+    if has_integers:
+        large = [int(v) for v in values if isinstance(v, int | np.integer) and _is_large(v)]
+        inexact = next((v for v in large if v.bit_length() > 1023 or float(v) != v), None)
+        if inexact is not None:
+            return _from_whole_floats(values, inexact)
+    return Vector(FLOAT64, np.array(values, np.float64))
+
+
+def _is_large(value: Any) -> bool:
+    return not -EXACT_IN_FLOAT64 <= value <= EXACT_IN_FLOAT64
+
+
+def _from_whole_floats(values: Sequence[Any], inexact: int) -> Vector:
+    """Integers that float64 would change, among floats: an integer type may still hold them all."""
+    for value in values:
+        if isinstance(value, float | np.floating) and value == value and not value.is_integer():
+            raise InvalidError(
+                f"no type of column holds both {shown(inexact)} and {value} exactly. "
+                "Convert the integers with float() if they may be rounded."
+            )
+    return from_values([int(value) if value == value else None for value in values])
+
+
+def _from_strings(values: Sequence[str]) -> Vector:
+    distinct = list(dict.fromkeys(values))
+    code_of = dict(zip(distinct, range(len(distinct)), strict=True))
+    codes = np.fromiter(map(code_of.__getitem__, values), np.int32, len(values))
+    return Vector(STR, codes, pool=Pool.of(distinct, distinct=True))
+
+
+def _from_dates(values: Sequence[datetime.date]) -> Vector:
+    ordinals = np.fromiter(map(datetime.date.toordinal, values), np.int32, len(values))
+    return Vector(DATE, ordinals - _EPOCH.toordinal())
+
+
+def _from_times(values: Sequence[datetime.time]) -> Vector:
+    if zoned := [value for value in values if value.tzinfo]:
+        raise KindError(f"a time of day cannot have a zone, as {zoned[0]} has. Use a datetime.")
+    moments = map(datetime.datetime.combine, repeat(_EPOCH), values)
+    return Vector(TIME, _microseconds(list(map(operator.sub, moments, repeat(_EPOCH)))) * 1000)
+
+
+def _from_datetimes(values: Sequence[Any]) -> Vector:
+    zones = {getattr(value, "tzinfo", None) for value in values}
+    if None in zones and len(zones) > 1:
+        raise KindError(
+            "some of these datetimes have a time zone and some have none. Give all of them one."
+        )
+    zone = _zone_name(zones.pop()) if len(zones) == 1 else "UTC"
+    if set(map(type, values)) == {datetime.datetime}:
+        elapsed = map(operator.sub, values, repeat(_EPOCH if zone is None else _EPOCH_UTC))
+        return Vector(dtypes.datetime_type("us", zone), _microseconds(list(elapsed)))
+    vector = _from_numpy_scalars([_as_datetime64(value) for value in values])
+    if zone is None:
+        return vector
+    return Vector(dtypes.datetime_type(vector.dtype.unit, zone), vector.data, vector.mask)
+
+
+def _as_datetime64(value: Any) -> np.datetime64:
+    if hasattr(value, "to_datetime64"):  # a pandas Timestamp, which may have nanoseconds
+        value = value.to_datetime64()
+    elif getattr(value, "tzinfo", None):
+        value = value.astimezone(datetime.UTC).replace(tzinfo=None)
+    moment: np.datetime64 = np.datetime64(value)
+    return moment
+
+
+def _zone_name(tzinfo: datetime.tzinfo | None) -> str | None:
+    if tzinfo is None:
+        return None
+    if name := getattr(tzinfo, "key", None) or getattr(tzinfo, "zone", None):
+        return str(name)
+    offset = tzinfo.utcoffset(None)
+    if not offset or offset.total_seconds() % 60:
+        return "UTC"
+    hours, minutes = divmod(abs(offset) // datetime.timedelta(minutes=1), 60)
+    return f"{'-' if offset.days < 0 else '+'}{hours:02}:{minutes:02}"
+
+
+def _from_durations(values: Sequence[Any]) -> Vector:
+    if set(map(type, values)) == {datetime.timedelta}:
+        return Vector(dtypes.duration_type("us"), _microseconds(values))
+    exact = [v.to_timedelta64() if hasattr(v, "to_timedelta64") else v for v in values]
+    return _from_numpy_scalars(list(map(np.timedelta64, exact)))
+
+
+def _from_numpy_scalars(values: Sequence[Any]) -> Vector:
+    array = np.array(values)
+    if len({value.dtype for value in values}) > 1:  # NumPy takes the finest unit, and may wrap
+        for value, stored in zip(values, array, strict=True):
+            if not np.isnat(value) and stored.astype(value.dtype) != value:
+                raise LimitError(f"{value} is out of the range of {array.dtype}. Use one unit.")
+    return from_numpy(array)
+
+
+def _microseconds(spans: Sequence[datetime.timedelta]) -> Array:
+    try:
+        return np.fromiter(map(operator.floordiv, spans, repeat(_MICROSECOND)), np.int64)
+    except OverflowError:
+        raise LimitError(f"{max(spans, key=abs)} is too long for a duration[us].") from None
+
+
+_BUILDERS: dict[Kind | None, Callable[[Sequence[Any]], Vector]] = {
+    Kind.STR: _from_strings,
+    Kind.DATE: _from_dates,
+    Kind.TIME: _from_times,
+    Kind.DATETIME: _from_datetimes,
+    Kind.DURATION: _from_durations,
+}
+
+
+def from_numpy(array: Array) -> Vector:
+    """A copy of a one-dimensional array, as its owner may change it later."""
+    if array.ndim != 1:
+        raise InvalidError(
+            f"a column has one dimension, and this array has the shape {array.shape}. "
+            "Pass each of its columns on its own, or flatten it with .ravel()."
+        )
+    check_rows(len(array), "the column")
+    if type(array) is not np.ndarray and isinstance(array, np.ma.MaskedArray):
+        return from_numpy(array.data).without(np.ma.getmaskarray(array).copy())
+    if array.dtype.kind in "mM":
+        return _from_numpy_times(array)
+    storage = np.dtype(np.float32) if array.dtype == np.float16 else array.dtype.newbyteorder("=")
+    if array.dtype.kind in "biuf" and storage in NUMBERS:
+        return Vector.of(copied(array, storage))
+    if array.dtype.kind == "f":
+        raise KindError(f"no column holds {array.dtype} exactly. Convert it with .astype(float).")
+    if array.dtype.kind in "UT" and not len(array):
+        return _from_strings([])
+    return from_values(array.tolist())
+
+
+def _from_numpy_times(array: Array) -> Vector:
+    unit = np.datetime_data(array.dtype)[0]
+    is_date = array.dtype.kind == "M" and unit in ("Y", "M", "W", "D")
+    if unit in ("ps", "fs", "as") or (unit in ("Y", "M") and not is_date):
+        raise KindError(
+            f"no column holds {array.dtype} exactly. Convert it to a unit from s to ns."
+        )
+    unit = "D" if is_date else unit if unit in dtypes.UNITS else "s"
+    steps = copied(array.astype(f"{array.dtype.kind}8[{unit}]", copy=False).view(np.int64))
+    mask = steps == _NAT
+    steps[mask] = 0
+    if is_date:
+        if len(steps) and np.abs(steps).max() >= 2**31:
+            raise LimitError("a date is more than 5 million years from 1970.")
+        dtype, steps = DATE, steps.astype(np.int32)
+    else:
+        dtype = (dtypes.datetime_type if array.dtype.kind == "M" else dtypes.duration_type)(unit)
+    return Vector(dtype, steps, mask if mask.any() else None)
+
+
+def to_list(vector: Vector) -> list[Any]:
+    """Python's values, with None for missing. Python's times stop at microseconds."""
+    dtype = vector.dtype
+    if dtype.is_text:
+        return to_numpy(vector).tolist() if _repeats(vector) else vector.pool.decode(vector.data)
+    if dtype.kind is Kind.CARRIED:
+        return list(to_arrow(vector).to_pylist())
+    if dtype.is_temporal:
+        return _times_to_list(vector)
+    missing = None if dtype.kind is Kind.OBJECT else vector.missing()
+    if missing is None:
+        return list(vector.data.tolist())
+    objects = vector.data.astype(object)
+    objects[missing] = None
+    return list(objects.tolist())
+
+
+def item(vector: Vector, row: int = 0) -> Any:
+    """One of the values that `to_list` gives."""
+    if vector.dtype.is_number:
+        value = vector.data.item(row)
+        return None if value != value or (vector.mask is not None and vector.mask[row]) else value
+    return to_list(vector.read(row, row + 1))[0]
+
+
+def _repeats(vector: Vector) -> bool:
+    return len(vector.pool) < len(vector)
+
+
+def _numpy_times(vector: Vector) -> Array:
+    dtype = vector.dtype
+    steps = vector.data.astype(np.int64, copy=False)
+    if vector.mask is not None:
+        steps = np.where(vector.mask, _NAT, steps)
+    return steps.view(f"{'M' if dtype.kind in (Kind.DATE, Kind.DATETIME) else 'm'}8[{dtype.unit}]")
+
+
+def _times_to_list(vector: Vector) -> list[Any]:
+    dtype, array = vector.dtype, _numpy_times(vector)
+    if dtype.unit == "ns":
+        array = array.astype(f"{array.dtype.kind}8[us]")
+    values: list[Any] = array.tolist()
+    if int in set(map(type, values)):  # beyond Python's range, where NumPy's own scalars serve
+        values = [array[at] if type(v) is int else v for at, v in enumerate(values)]
+    if dtype.kind is Kind.TIME:
+        return [None if span is None else (_EPOCH + span).time() for span in values]
+    if dtype.zone is not None:
+        return list(map(_in_zone, values, repeat(dtypes.tzinfo_of(dtype.zone))))
+    return values
+
+
+def _in_zone(utc: Any, zone: datetime.tzinfo) -> Any:
+    if not isinstance(utc, datetime.datetime):
+        return utc
+    try:
+        return utc.replace(tzinfo=datetime.UTC).astimezone(zone)
+    except OverflowError:  # the last hours of the year 9999, east of Greenwich
+        return utc.replace(tzinfo=datetime.UTC)
+
+
+def to_numpy(vector: Vector, has_missing: bool | None = None) -> Array:
+    """A read-only array. Integers and booleans become float64 if `has_missing`, which by default
+    is whether this vector has any. Zoned datetimes are given in UTC.
+    """
+    dtype = vector.dtype
+    if has_missing is None:
+        has_missing = dtype.is_whole and vector.missing() is not None
+    if dtype.is_text and _repeats(vector):
+        array = np.array([*vector.pool.decode(), None], object)[vector.data]
+    elif dtype.is_coded or dtype.kind is Kind.TIME:
+        array = np.fromiter(to_list(vector), object, len(vector))
+    elif dtype.is_temporal:
+        array = _numpy_times(vector)
+    elif dtype.is_whole and has_missing:
+        array = _as_exact_floats(vector)
+    else:
+        array = vector.data.view()
+    array.flags.writeable = False
+    return array
+
+
+def _as_exact_floats(vector: Vector) -> Array:
+    floats = copied(vector.data, np.float64)
+    if (changed := inexact_in_float(vector, floats)) is not None:
+        raise InvalidError(
+            f"integers with missing values become float64 in NumPy, which would change "
+            f"{vector.data[changed.argmax()]}. Fill the gaps first with .fillna(value), "
+            "or use .to_list()."
+        )
+    if vector.mask is not None:
+        floats[vector.mask] = np.nan
+    return floats
+
+
+def inexact_in_float(integers: Vector, floats: Array) -> Mask | None:
+    """Where `floats`, which is `integers` converted, differs from them; None if nowhere."""
+    if integers.data.itemsize * 2 <= floats.itemsize:
+        return None
+    with np.errstate(invalid="ignore"):
+        changed = floats.astype(integers.data.dtype) != integers.data
+    changed |= floats >= float(np.iinfo(integers.data.dtype).max + 1)
+    return present_among(changed, integers)
+
+
+def present_among(flags: Mask, vector: Vector) -> Mask | None:
+    """The flags of the rows that are not missing, or None if there is no such flag."""
+    if flags.any() and (missing := vector.missing()) is not None:
+        flags = flags & ~missing
+    return flags if flags.any() else None

@@ -1,0 +1,65 @@
+"""A choice of rows: the one way in which a query reads a column."""
+
+from ijby.data.arrays import Mask, Positions, gather, sequence, which
+from ijby.data.vector import Vector, has_gaps
+
+
+class Rows:
+    """Rows of a table, as a contiguous range or as positions, where -1 is a row of missing values.
+
+    `ascending` promises that they are real rows in the table's order, so that its key holds.
+    """
+
+    __slots__ = ("_complete", "_positions", "ascending", "count", "start")
+
+    def __init__(
+        self, start: int, count: int, positions: Positions | None, ascending: bool
+    ) -> None:
+        self.start = start
+        self.count = count
+        self.ascending = ascending
+        self._positions = positions
+        self._complete = True if ascending else None
+
+    @staticmethod
+    def between(start: int, stop: int) -> "Rows":
+        return Rows(start, stop - start, None, True)
+
+    @staticmethod
+    def at(positions: Positions, ascending: bool = False) -> "Rows":
+        return Rows(0, len(positions), positions, ascending)
+
+    @staticmethod
+    def where(flags: Mask) -> "Rows":
+        return Rows.between(0, len(flags)) if flags.all() else Rows.at(which(flags), True)
+
+    @property
+    def is_range(self) -> bool:
+        return self._positions is None
+
+    @property
+    def positions(self) -> Positions:
+        return sequence(self.count, self.start) if self._positions is None else self._positions
+
+    @property
+    def complete(self) -> bool:
+        """Whether every row is a real one."""
+        if self._complete is None:
+            self._complete = not has_gaps(self.positions)
+        return self._complete
+
+    def of(self, vector: Vector) -> Vector:
+        if self._positions is None:
+            return vector.read(self.start, self.start + self.count)
+        return vector.take(self._positions, not vector.dtype.is_masked or self.complete)
+
+    def then(self, inner: "Rows") -> "Rows":
+        """The rows that `inner` picks from among these."""
+        if self.is_range and inner.is_range:
+            return Rows(self.start + inner.start, inner.count, None, True)
+        if self.is_range and self.start == 0:
+            return inner
+        if self.is_range and inner.complete:
+            return Rows.at(inner.positions + self.start, inner.ascending)
+        positions = gather(self.positions, inner.positions)
+        return Rows.at(positions, self.ascending and inner.ascending)

@@ -1,0 +1,123 @@
+"""What a table holds now, and the one path by which its cells are written."""
+
+import threading
+from sys import getrefcount
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ijby.data.arrays import Positions, filled
+from ijby.data.frame import Frame
+from ijby.data.vector import Vector
+
+# The count of a reference that is read from its only holder and passed straight to getrefcount.
+_SOLE = 2
+
+
+class Patch(NamedTuple):
+    """New values for some rows of a column: one value for all, or one for each.
+
+    The values have the column's type, and a pool that starts with the column's.
+    `column` replaces the old one first, if it had to be widened, recoded or created.
+    """
+
+    rows: Positions | slice
+    values: Vector
+    column: Vector | None = None
+
+
+class State:
+    """The base of DataTable: a Frame that is swapped, or written in place if nothing else sees it.
+
+    Readers take a snapshot and need no lock. A writer holds `_writer` from its first read to its
+    last write, and hides the Frame while cells change, so that no reader sees half an update.
+    """
+
+    __slots__ = ("__weakref__", "_hidden", "_visible", "_writer")
+    _hidden: Frame | None
+    _visible: Frame | None
+    _writer: threading.RLock
+
+    @classmethod
+    def _of(cls, frame: Frame) -> Self:
+        state = object.__new__(cls)
+        state._start(frame)
+        return state
+
+    def _start(self, frame: Frame) -> None:
+        self._visible = frame
+        self._writer = threading.RLock()
+
+    @property
+    def _frame(self) -> Frame:
+        while (frame := self._visible) is None:
+            with self._writer:
+                pass
+        return frame
+
+    def _swap(self, frame: Frame) -> None:
+        """Requires: `_writer` is held."""
+        self._visible = frame
+
+    def _patch(self, patches: dict[str, Patch]) -> None:
+        """Writes all the patches or none.
+
+        Requires: `_writer` is held. A column is copied first if the caller still holds the Frame.
+        """
+        self._hidden = self._visible
+        try:
+            self._visible = None
+            alone = getrefcount(self._hidden) == _SOLE
+            assert self._hidden is not None
+            targets = _targets(self._hidden, patches, alone)
+            written = self._hidden.with_columns(self._hidden.columns | targets, patches)
+            try:
+                self._hidden = written
+                _write(targets, patches)
+            except BaseException:  # an interrupt: writing again is harmless, and completes it
+                self._hidden = written
+                _write(targets, patches)
+                raise
+        finally:
+            self._visible, self._hidden = self._hidden, None
+
+
+def _targets(frame: Frame, patches: dict[str, Patch], alone: bool) -> dict[str, Vector]:
+    """The vectors to write into. All that can fail, such as allocation, happens here."""
+    targets = {}
+    for name, (_, values, column) in patches.items():
+        if column is not None:
+            target = column
+        elif alone and _owned(frame, name):
+            target = frame.columns[name]
+        else:
+            target = frame.columns[name].copy()
+        mask = target.mask
+        if mask is None and values.mask is not None:
+            mask = filled(len(target), False, np.bool_)
+        targets[name] = values.like(target.data, mask)
+    return targets
+
+
+def _owned(frame: Frame, name: str) -> bool:
+    """Whether a column's buffers are reachable through this Frame alone."""
+    if getrefcount(frame.columns) != _SOLE or getrefcount(frame.columns[name]) != _SOLE:
+        return False
+    vector = frame.columns[name]
+    if getrefcount(vector.data) != _SOLE:
+        return False
+    if vector.mask is not None and getrefcount(vector.mask) != _SOLE:
+        return False
+    # A view of an array refers to that array, so this also finds slices and exports of ours.
+    return all(
+        array is None or (array.flags.writeable and not isinstance(array.base, np.ndarray))
+        for array in vector.numbers
+    )
+
+
+def _write(targets: dict[str, Vector], patches: dict[str, Patch]) -> None:
+    for name, (rows, values, _) in patches.items():
+        target = targets[name]
+        target.data[rows] = values.data
+        if target.mask is not None:
+            target.mask[rows] = False if values.mask is None else values.mask

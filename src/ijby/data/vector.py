@@ -1,0 +1,155 @@
+"""The values of one column."""
+
+from typing import Any
+
+import numpy as np
+
+from ijby import _native
+from ijby.data.arrays import Array, Mask, Positions, copied, filled, gather
+from ijby.data.dtypes import INT64, NUMBERS, DType, Kind
+from ijby.data.pool import EMPTY_POOL, Pool
+
+# A slice is copied unless it has this share of the rows, so that a few rows do not keep a whole
+# column alive, or make the next write to it copy it.
+_SHARED_SLICE = 0.25
+
+
+class Vector:
+    """A flat array and what it means. It never changes while anything else can see it.
+
+    Floats are missing as NaN, objects as None, and codes as -1. Other types are missing where
+    `mask` is set, and their data there mean nothing; without a mask, none is missing.
+    Codes refer to `pool`, or for a carried type to the Arrow array `carried`.
+    """
+
+    __slots__ = ("carried", "data", "dtype", "mask", "pool")
+
+    def __init__(
+        self,
+        dtype: DType,
+        data: Array,
+        mask: Mask | None = None,
+        pool: Pool = EMPTY_POOL,
+        carried: Any = None,
+    ) -> None:
+        self.dtype = dtype
+        self.data = data
+        self.mask = mask
+        self.pool = pool
+        self.carried = carried
+
+    @staticmethod
+    def of(data: Array, missing: Mask | None = None) -> "Vector":
+        """Numbers or booleans, typed as the array is."""
+        return Vector(NUMBERS[data.dtype], data).without(missing)
+
+    @staticmethod
+    def of_counts(counts: Array) -> "Vector":
+        return Vector(INT64, copied(counts, np.int64))
+
+    @staticmethod
+    def of_positions(rows: Positions) -> "Vector":
+        return Vector(INT64, copied(rows, np.int64), rows < 0 if has_gaps(rows) else None)
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def like(self, data: Array, mask: Mask | None = None) -> "Vector":
+        """Other data of the same type and pool."""
+        return Vector(self.dtype, data, mask, self.pool, self.carried)
+
+    @property
+    def numbers(self) -> tuple[Array, Mask | None]:
+        """As the kernels take a column of numbers."""
+        return self.data, self.mask
+
+    @property
+    def text(self) -> tuple[Array, tuple[Array, Array]]:
+        """As the kernels take a column of text."""
+        return self.data, self.pool.strings
+
+    def missing(self) -> Mask | None:
+        """Where values are missing, or None if none is."""
+        if self.dtype.is_masked:
+            mask = self.mask
+        elif self.dtype.kind is Kind.FLOAT:
+            mask = np.isnan(self.data)
+        elif self.dtype.kind is Kind.OBJECT:
+            mask = np.fromiter((item is None for item in self.data), np.bool_, len(self))
+        else:
+            mask = self.data < 0
+        return mask if mask is not None and mask.any() else None
+
+    def is_untyped(self) -> bool:
+        """None has no type of its own: it is stored as a missing bool, and meets any other type."""
+        if self.dtype.kind is not Kind.BOOL:
+            return False
+        return len(self) == 0 or (self.mask is not None and bool(self.mask.all()))
+
+    def without(self, missing: Mask | None) -> "Vector":
+        """The same values, but missing wherever `missing` is set."""
+        if missing is None:
+            return self
+        if len(missing) != len(self):
+            missing = filled(len(self), missing[0], np.bool_)
+        if self.dtype.is_masked:
+            return self.like(self.data, missing if self.mask is None else missing | self.mask)
+        data = copied(self.data)
+        data[missing] = _MISSING_VALUE.get(self.dtype.kind, -1)
+        return self.like(data)
+
+    def read(self, start: int, stop: int) -> "Vector":
+        """The rows from `start` up to `stop`, both within the vector."""
+        size = len(self.data)
+        if stop - start == size:
+            return self
+        data, mask = self.data[start:stop], None if self.mask is None else self.mask[start:stop]
+        if stop - start < size * _SHARED_SLICE:
+            data, mask = data.copy(), None if mask is None else mask.copy()
+        return Vector(self.dtype, data, mask, self.pool, self.carried)
+
+    def take(self, rows: Positions, complete: bool = False) -> "Vector":
+        """The values at `rows`, missing for -1. `complete` promises that there is no -1."""
+        if self.dtype.kind is Kind.OBJECT:
+            objects = np.empty(len(rows), object)
+            objects[rows >= 0] = self.data[rows[rows >= 0]]
+            return self.like(objects)
+        if not self.dtype.is_masked:
+            return self.like(gather(self.data, rows))  # all bits set is both a NaN and the code -1
+        if self.mask is not None:
+            mask: Mask | None = gather(self.mask, rows, fill=1)
+        else:
+            mask = None if complete or not has_gaps(rows) else rows < 0
+        return self.like(gather(self.data, rows, fill=0), mask)
+
+    def repeated(self, size: int) -> "Vector":
+        """One value `size` times, or else this vector, which already has that size."""
+        if len(self) == size:
+            return self
+        if self.dtype.kind is Kind.OBJECT:
+            return self.like(self.data.repeat(size))
+        gone = self.mask is not None and self.mask[0]
+        data = filled(size, self.data[0], self.data.dtype)
+        return self.like(data, filled(size, True, np.bool_) if gone else None)
+
+    def blank(self, size: int) -> "Vector":
+        """`size` missing values of this type."""
+        return self.take(filled(size, -1, np.int32))
+
+    def copy(self) -> "Vector":
+        return self.like(copied(self.data), None if self.mask is None else copied(self.mask))
+
+
+_MISSING_VALUE = {Kind.FLOAT: np.nan, Kind.OBJECT: None}
+_BITS_OF_ZERO = 1 << 63
+
+
+def has_gaps(rows: Positions) -> bool:
+    return _native.bounds((rows, None))[0] < _BITS_OF_ZERO
+
+
+class HoldsVector:
+    """The base of Column, by which the floors below it know one."""
+
+    __slots__ = ()
+    _vector: Vector

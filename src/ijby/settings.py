@@ -1,0 +1,91 @@
+"""Settings for the whole process: those for users, and the thresholds that tests shrink."""
+
+import math
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from ijby import _native
+from ijby.errors import InvalidError, check_choice, shown
+
+MAX_THREADS = 1024
+
+
+def _checked_threads(threads: object, source: str) -> int:
+    if type(threads) is not int or not 1 <= threads <= MAX_THREADS:
+        raise InvalidError(
+            f"{source} is {shown(threads)}; it must be a whole number from 1 to {MAX_THREADS}."
+        )
+    return threads
+
+
+def _default_threads() -> int:
+    """IJBY_THREADS, or else the cores that this process may use, within a container's quota."""
+    if asked := os.environ.get("IJBY_THREADS", "").strip():
+        return _checked_threads(int(asked) if asked.isdecimal() else asked, "IJBY_THREADS")
+    affinity = getattr(os, "sched_getaffinity", None)
+    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+    try:
+        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
+        return min(cores, math.ceil(int(quota) / int(period)))
+    except (OSError, ValueError):  # no such file, or no quota
+        return cores
+
+
+@dataclass(slots=True)
+class Settings:
+    threads: int
+    verbose: bool = False
+
+    # The rows that are worth a task of their own. A job of one chunk starts no thread.
+    chunk_rows: int = 1 << 16
+    # Keys are addressed directly, not hashed, up to this many slots for each row, plus a few.
+    direct_slots_per_row: float = 3.0
+    direct_slots_free: int = 1 << 12
+    # A sorted table is searched, not hashed, if it has this many rows for each probe.
+    search_rows_per_probe: float = 16.0
+
+
+current = Settings(threads=_default_threads())
+
+
+class override:
+    """Changes settings now. As a `with` block, it puts the old values back on leaving."""
+
+    def __init__(self, **changes: object) -> None:
+        self._before = {name: getattr(current, name) for name in changes}
+        self._assign(changes)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._assign(self._before)
+
+    def __repr__(self) -> str:
+        return f"options(threads={current.threads}, verbose={current.verbose})"
+
+    @staticmethod
+    def _assign(values: dict[str, object]) -> None:
+        for name, value in values.items():
+            setattr(current, name, value)
+        _native.configure(current.threads, current.chunk_rows)
+
+
+def options(*, threads: int | None = None, verbose: bool | None = None) -> override:
+    """Changes settings for the whole process: for good as a call, for a while as a `with` block.
+
+    `threads` limits the threads of each step. It starts as IJBY_THREADS, or else all cores.
+    `verbose` prints the method, the rows and the time of each step of a query.
+    """
+    changes: dict[str, object] = {}
+    if threads is not None:
+        changes["threads"] = _checked_threads(threads, "threads")
+    if verbose is not None:
+        check_choice("verbose", verbose, (True, False))
+        changes["verbose"] = verbose
+    return override(**changes)
+
+
+_native.configure(current.threads, current.chunk_rows)
