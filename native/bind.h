@@ -100,7 +100,7 @@ struct type_caster<std::span<T>> {
 };
 
 template <class T>
-struct type_caster<T, std::void_t<typename ijby::FromTuple<T>::Parts>> {
+struct type_caster<T, enable_if_t<std::is_class_v<typename ijby::FromTuple<T>::Parts>>> {
   using Parts = typename ijby::FromTuple<T>::Parts;
   NB_TYPE_CASTER(T, make_caster<Parts>::Name)
   bool from_python(handle source, uint32_t flags, cleanup_list* cleanup) noexcept {
