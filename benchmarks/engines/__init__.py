@@ -1,0 +1,49 @@
+"""Each engine's spelling of each query. Importing a module here starts that engine.
+
+Peers get their best types and need not keep row order. Where the fastest spelling depends on the
+size or the machine, a peer lists several and its best time counts; ijby has one. A spelling calls
+the engine's own operations: grouping or searching by hand in NumPy would time NumPy.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from benchmarks.queries import TINY_REPEATS
+
+Spelling = Callable[..., Any]
+"""Takes a query's inputs and returns its answer, fully computed. Only this call is timed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Engine:
+    load: Callable[[str, pa.Table], Any]
+    """Converts a named table, and keys the one named `keyed` on `k`."""
+    to_arrow: Callable[[Any], pa.Table]
+    """Converts an answer. In a join, the right table's clashing names end in `_right`."""
+    queries: Mapping[str, Spelling | tuple[Spelling, ...]]
+    reload: bool = False
+    """Load again before every run, so that nothing learned about a table helps the next run."""
+
+    def spellings(self, query: str) -> tuple[Spelling, ...]:
+        found = self.queries.get(query, ())
+        return found if isinstance(found, tuple) else (found,)
+
+
+def repeated(spelling: Spelling) -> Spelling:
+    def run(*inputs: Any) -> Any:
+        for _ in range(TINY_REPEATS):
+            answer = spelling(*inputs)
+        return answer
+
+    return run
+
+
+def rename_clashes(answer: pa.Table, prefix: str) -> pa.Table:
+    """The shared names for the result of `right[left]`, which prefixes the left table's columns."""
+    names = answer.column_names
+    return answer.rename_columns(
+        [f"{name}_right" if prefix + name in names else name.removeprefix(prefix) for name in names]
+    )

@@ -1,0 +1,97 @@
+"""The queries in Polars."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Literal
+
+import polars as pl
+import pyarrow as pa
+from polars import col
+
+from benchmarks.engines import Engine, Spelling, repeated
+from benchmarks.tables import labels, plain_text
+
+IDS = ["id1", "id2", "id3", "id4", "id5", "id6"]
+
+
+def load(name: str, table: pa.Table) -> pl.DataFrame:
+    enums = {column: pl.Enum(pl.Series(values)) for column, values in labels(table).items()}
+    frame = pl.DataFrame(plain_text(table)).cast(enums).rechunk()
+    if name == "keyed":
+        return frame.sort("k")
+    return frame.set_sorted("t") if name in ("quotes", "trades") else frame
+
+
+def to_arrow(answer: pl.DataFrame | list[pl.DataFrame]) -> pa.Table:
+    frame = pl.concat(answer) if isinstance(answer, list) else answer
+    return frame.with_columns(pl.selectors.enum().cast(pl.String)).to_arrow()
+
+
+def lazy(plan: Callable[..., pl.LazyFrame]) -> tuple[Spelling, ...]:
+    """A lazy query on each of Polars' executors, since neither is always the faster."""
+
+    def run(executor: Literal["streaming", "in-memory"], *inputs: Any) -> pl.DataFrame:
+        frames = (each.lazy() if isinstance(each, pl.DataFrame) else each for each in inputs)
+        return plan(*frames).collect(engine=executor)
+
+    return partial(run, "streaming"), partial(run, "in-memory")
+
+
+def roll(quotes: Any, trades: Any) -> Any:
+    return trades.join_asof(quotes, on="t", by="sym", check_sortedness=False)
+
+
+def function(g: pl.DataFrame) -> pl.DataFrame:
+    """Mapping over lists is about ten times faster than `map_batches` within the groups."""
+
+    def square(series: pl.Series) -> float:
+        v3 = series.to_numpy()
+        return v3 @ v3
+
+    return g.group_by("id6").agg("v3").with_columns(col.v3.map_elements(square, pl.Float64))
+
+
+def lookup(keyed: pl.DataFrame, probes: list[int]) -> list[pl.DataFrame]:
+    keys = keyed["k"]
+    bounds = (keys.search_sorted(pl.Series([k, k + 1]), "left") for k in probes)
+    return [keyed.slice(start, stop - start) for start, stop in bounds]
+
+
+def tiny(table: Any) -> Any:
+    return table.filter(col.v3 > 50).group_by("id1").agg(col.v1.sum())
+
+
+QUERIES = {
+    "g1": lazy(lambda g: g.group_by("id1").agg(col.v1.sum())),
+    "g2": lazy(lambda g: g.group_by("id1", "id2").agg(col.v1.sum())),
+    "g3": lazy(lambda g: g.group_by("id3").agg(col.v1.sum(), col.v3.mean())),
+    "g4": lazy(lambda g: g.group_by("id4").agg(col("v1", "v2", "v3").mean())),
+    "g5": lazy(lambda g: g.group_by("id6").agg(col("v1", "v2", "v3").sum())),
+    "g6": lazy(lambda g: g.group_by("id4", "id5").agg(median=col.v3.median(), sd=col.v3.std())),
+    "g7": lazy(lambda g: g.group_by("id3").agg(range=col.v1.max() - col.v2.min())),
+    "g8": (
+        *lazy(lambda g: g.group_by("id6").agg(col.v3.top_k(2)).explode("v3")),
+        *lazy(lambda g: g.group_by("id6").agg(col.v3.sort(descending=True).head(2)).explode("v3")),
+    ),
+    "g9": lazy(lambda g: g.group_by("id2", "id4").agg(r2=pl.corr("v1", "v2") ** 2)),
+    "g10": lazy(lambda g: g.group_by(IDS).agg(col.v3.sum(), n=pl.len())),
+    "j1": lazy(lambda x, small: x.join(small, on="id1")),
+    "j2": lazy(lambda x, medium: x.join(medium, on="id2")),
+    "j3": lazy(lambda x, medium: x.join(medium, on="id2", how="left")),
+    "j4": lazy(lambda x, medium: x.join(medium, on="id5")),
+    "j5": lazy(lambda x, big: x.join(big, on="id3")),
+    "sparse_group": lazy(lambda sparse: sparse.group_by("k").agg(col.v1.sum())),
+    "sparse_join": lazy(lambda sparse, lookup: sparse.join(lookup, on="k", how="left")),
+    "filter": lazy(lambda g: g.filter(col.v3 > 50, col.id4 < 50)),
+    "sort": lazy(lambda g: g.sort("id3", "id4")),
+    "rowid": lazy(lambda g: g.select(value=col.id3.cum_count().over("id3"))),
+    "group_update": lazy(lambda g: g.with_columns(value=col.v3 - col.v3.mean().over("id6"))),
+    "group_shift": lazy(lambda g: g.with_columns(value=col.v3.shift().over("id6"))),
+    "roll": (roll, *lazy(roll)),
+    "function": function,
+    "lookup": lookup,
+    "tiny": tuple(map(repeated, (tiny, *lazy(tiny)))),
+    "fread": lazy(pl.scan_csv),
+}
+
+ENGINE = Engine(load, to_arrow, QUERIES)
