@@ -62,4 +62,19 @@ inline u64 mix(u64 word) {
   return word ^ (word >> 32);
 }
 
+inline u64 hash_of(std::string_view text, u64 seed) {
+  const auto read = [&]<class T>(T word, size_t at) {
+    std::memcpy(&word, text.data() + at, sizeof word);
+    return u64(word);
+  };
+  const size_t size = text.size();
+  u64 hash = mix(seed + size);
+  for (size_t at = 0; at + 8 < size; at += 8) hash = mix(hash ^ read(u64{}, at));
+  // The last bytes are read in pieces that may overlap, and never past the end.
+  if (size >= 8) return hash ^ read(u64{}, size - 8);
+  if (size >= 4) return hash ^ (read(u32{}, 0) << 32 | read(u32{}, size - 4));
+  if (size == 0) return hash;
+  return hash ^ (read(u8{}, 0) << 16 | read(u8{}, size / 2) << 8 | read(u8{}, size - 1));
+}
+
 }  // namespace ijby

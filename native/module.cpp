@@ -4,6 +4,8 @@
 
 namespace ijby {
 
+void bind_csv_read(nb::module_&);
+void bind_csv_split(nb::module_&);
 void bind_gather(nb::module_&);
 void bind_group(nb::module_&);
 void bind_key(nb::module_&);
@@ -18,6 +20,8 @@ void bind_text(nb::module_&);
 NB_MODULE(_native, module) {
   using namespace ijby;
   module.def("configure", configure);
+  bind_csv_read(module);
+  bind_csv_split(module);
   bind_gather(module);
   bind_group(module);
   bind_key(module);

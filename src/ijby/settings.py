@@ -40,6 +40,8 @@ class Settings:
 
     # The rows that are worth a task of their own. A job of one chunk starts no thread.
     chunk_rows: int = 1 << 16
+    # The same for the bytes of a delimited file.
+    chunk_bytes: int = 1 << 18
     # Keys are addressed directly, not hashed, up to this many slots for each row, plus a few.
     direct_slots_per_row: float = 3.0
     direct_slots_free: int = 1 << 12

@@ -1,0 +1,135 @@
+// Cuts delimited text into records and fields: the one definition of where each ends.
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+
+#include "column.h"
+
+// A hot loop is compiled on its own, with all that it calls but what is marked as rare. Left to
+// itself, the compiler makes one function of the whole reader, and runs out of registers.
+#ifdef __GNUC__
+#define IJBY_LOOP __attribute__((noinline, flatten))
+#define IJBY_RARE __attribute__((noinline))
+#else
+#define IJBY_LOOP
+#define IJBY_RARE
+#endif
+
+namespace ijby::csv {
+
+static_assert(std::endian::native == std::endian::little);
+
+struct Dialect {
+  char sep, quote, dec;
+  bool trim;         // spaces round a field are no part of it
+  bool blank_lines;  // a blank line is a record of one empty field, and not skipped
+};
+
+// The numbers are those of `Fault` in src/ijby/io/damage.py.
+enum class Fault { None, OpenQuote, TextAfterQuote, FieldCount, NotUtf8, Changed };
+
+// A field as the file has it, with its quotes. It is quoted exactly if it starts with one.
+using Cell = std::string_view;
+
+inline bool is_quoted(Cell cell, char quote) { return !cell.empty() && cell.front() == quote; }
+inline Cell inside_quotes(Cell cell) {
+  return {cell.data() + 1, std::max<size_t>(cell.size(), 2) - 2};
+}
+inline bool is_line_end(char byte) { return (byte == '\n') | (byte == '\r'); }
+
+inline Cell trimmed(Cell cell) {
+  while (!cell.empty() && cell.front() == ' ') cell.remove_prefix(1);
+  while (!cell.empty() && cell.back() == ' ') cell.remove_suffix(1);
+  return cell;
+}
+
+// The eight bytes from `at`, with zeros for those from `end` on.
+inline u64 word_at(const char* at, const char* end) {
+  u64 word = 0;
+  if (end - at >= 8) [[likely]] {
+    std::memcpy(&word, at, 8);
+  } else {
+    for (int k = 0; k < end - at; ++k) word |= u64(u8(at[k])) << 8 * k;
+  }
+  return word;
+}
+
+// A bit for each of the first 64 bytes that is a separator, a quote or a line's end.
+u64 marks_of(const char* bytes, size_t size, char sep, char quote);
+
+// Reads records in order. LF, CRLF and CR each end one. A quote opens a field only at its start,
+// and within a quoted field two stand for one.
+class Records {
+ public:
+  size_t at;  // where the next record starts; after a fault, where the faulty field does
+  Fault fault = Fault::None;
+  bool has_stray_quotes = false;  // whether a quote was met within an unquoted field
+
+  Records(std::string_view text, size_t at, Dialect dialect)
+      : at(at), text_(text), dialect_(dialect), next_block_(at) {}
+
+  // Calls on_field(index, cell) for each field of the next record, and returns how many it has:
+  // none for a blank line that is skipped, or at a fault. Requires: `at` is before the text's end.
+  template <class Fn>
+  size_t read(Fn&& on_field) {
+    for (size_t count = 0;;) {
+      size_t end = next_mark();
+      if (byte(end) == dialect_.quote) {
+        end = pass_quotes(end);
+        if (fault != Fault::None) return 0;
+      }
+      const Cell cell(text_.data() + at, end - at);
+      on_field(count++, dialect_.trim ? trimmed(cell) : cell);
+      at = end + 1;
+      if (byte(end) == dialect_.sep) continue;
+      if (byte(end) == '\r' && byte(at) == '\n') at = next_mark() + 1;
+      at = std::min(at, text_.size());
+      return count == 1 && cell.empty() && !dialect_.blank_lines ? 0 : count;
+    }
+  }
+
+ private:
+  char byte(size_t place) const { return place < text_.size() ? text_[place] : '\n'; }
+
+  size_t next_mark() {
+    for (; !marks_; next_block_ += 64) {
+      if (next_block_ >= text_.size()) return text_.size();
+      marks_ = marks_of(text_.data() + next_block_, text_.size() - next_block_, dialect_.sep,
+                        dialect_.quote);
+    }
+    const size_t place = next_block_ - 64 + size_t(std::countr_zero(marks_));
+    marks_ &= marks_ - 1;
+    return place;
+  }
+
+  bool is_padding(size_t begin, size_t end) const {
+    return begin == end || (dialect_.trim && trimmed({text_.data() + begin, end - begin}).empty());
+  }
+
+  // The end of the field whose first mark is a quote.
+  size_t pass_quotes(size_t mark) {
+    if (!is_padding(at, mark)) {
+      has_stray_quotes = true;
+      while (byte(mark) == dialect_.quote) mark = next_mark();
+      return mark;
+    }
+    while ((mark = next_mark()) < text_.size()) {
+      if (text_[mark] != dialect_.quote) continue;
+      const size_t next = next_mark();
+      const bool is_quote = byte(next) == dialect_.quote;
+      if (is_quote && next == mark + 1) continue;
+      if (is_quote || !is_padding(mark + 1, next)) fault = Fault::TextAfterQuote;
+      return next;
+    }
+    fault = Fault::OpenQuote;
+    return mark;
+  }
+
+  std::string_view text_;
+  Dialect dialect_;
+  size_t next_block_;
+  u64 marks_ = 0;
+};
+
+}  // namespace ijby::csv

@@ -1,0 +1,133 @@
+"""The UTF-8 bytes of a path, a file object or some text."""
+
+import codecs
+import io
+import mmap
+import os
+import re
+from collections.abc import Callable
+from typing import IO, Any, TypeAlias
+
+import numpy as np
+
+from ijby.data.arrays import Array
+from ijby.errors import Error, InvalidError, KindError, listed, shown
+
+Source: TypeAlias = str | os.PathLike[str] | IO[str] | IO[bytes]
+_Bytes: TypeAlias = bytes | mmap.mmap
+
+
+def load(source: Source | None, text: str | None, encoding: str) -> tuple[Array, str]:
+    """The bytes, less any BOM, and what to call them in a message. A plain file is mapped."""
+    if (source is None) == (text is None):
+        raise KindError("fread takes a path or a file object, or else text=, and just one of them.")
+    content: Any
+    content, name = (text, "the text") if source is None else _read(source)
+    if isinstance(content, str):
+        content = content.encode(errors="surrogatepass")  # the reader finds them, with their line
+    elif isinstance(content, bytes | mmap.mmap):
+        content = _recoded(_unpacked(content, name), encoding, name)
+    else:
+        raise KindError(f"text= is {shown(content)}; it must be one str. Join lines with '\\n'.")
+    skipped = len(codecs.BOM_UTF8) if content[:3] == codecs.BOM_UTF8 else 0
+    return np.frombuffer(content, np.uint8)[skipped:], name
+
+
+def _read(source: object) -> tuple[Any, str]:
+    if isinstance(source, str) and "\n" in source:
+        raise InvalidError(f"{shown(source)} is not a path. To read it as it is, use text=.")
+    if isinstance(source, str | os.PathLike):
+        with open(os.path.expanduser(source), "rb") as file:
+            name = repr(os.fspath(source))
+            try:
+                return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), name
+            except (OSError, ValueError):  # a pipe, or an empty file
+                return file.read(), name
+    if not hasattr(source, "read"):
+        raise KindError(f"fread reads a path or a file object, and {shown(source)} is neither.")
+    try:
+        return source.read(), "the file"
+    except UnicodeDecodeError as error:
+        raise _undecodable(error, "the file", "Open it with its own encoding=") from None
+
+
+def _unzip(content: _Bytes) -> bytes:
+    import zipfile
+
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        members = [name for name in archive.namelist() if not re.search("^__MACOSX/|/$", name)]
+        if len(members) != 1:
+            raise InvalidError(
+                f"fread reads a zip archive of one file, and this one holds {listed(members)}. "
+                "Pass the one that you want: fread(zipfile.ZipFile(path).open(name))."
+            )
+        return archive.read(members[0])
+
+
+def _gunzip(content: _Bytes) -> bytes:
+    import gzip
+
+    return gzip.decompress(content)
+
+
+def _by_arrow(codec: str) -> Callable[[_Bytes], bytes]:
+    def unpack(content: _Bytes) -> bytes:
+        import pyarrow as pa
+
+        return bytes(pa.input_stream(pa.py_buffer(content), compression=codec).read())
+
+    return unpack
+
+
+def _unxz(content: _Bytes) -> bytes:
+    import lzma
+
+    return lzma.decompress(content)
+
+
+# Known by their first bytes, as a file object has no suffix.
+_ARCHIVES: dict[str, tuple[bytes, Callable[[_Bytes], bytes]]] = {
+    "zip": (rb"PK(\x03\x04|\x05\x06)", _unzip),
+    "gzip": (rb"\x1f\x8b", _gunzip),
+    "bz2": (rb"BZh[1-9](1AY&SY|\x17rE8P)", _by_arrow("bz2")),
+    "xz": (rb"\xfd7zXZ", _unxz),
+    "zstd": (rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18", _by_arrow("zstd")),
+}
+
+
+def _unpacked(content: _Bytes, name: str) -> _Bytes:
+    for kind, (magic, unpack) in _ARCHIVES.items():
+        if re.match(magic, content[:10]):
+            try:
+                return unpack(content)
+            except (Error, MemoryError, ImportError):
+                raise
+            except Exception as error:  # each library has several errors of its own
+                raise InvalidError(
+                    f"cannot unpack {name}, a {kind} archive: {str(error).rstrip('.')}. "
+                    "If it is damaged or truncated, download or write it again."
+                ) from None
+    return content
+
+
+def _recoded(content: _Bytes, encoding: str, name: str) -> _Bytes:
+    try:
+        if codecs.lookup(encoding).name in ("utf-8", "utf-8-sig"):
+            return content
+        return str(content, encoding).encode(errors="surrogatepass")
+    except UnicodeDecodeError as error:
+        raise _undecodable(error, name, "Give the encoding= that it was written in") from None
+    except (LookupError, TypeError, ValueError):
+        raise InvalidError(
+            f"encoding={shown(encoding)} is not one that Python knows. "
+            "Common ones are 'cp1252', 'latin-1' and 'utf-16'."
+        ) from None
+
+
+def _undecodable(error: UnicodeDecodeError, name: str, remedy: str) -> InvalidError:
+    before = error.object[: error.start].decode(error.encoding, "replace")
+    line = before.count("\n") + 1
+    return InvalidError(
+        f"line {line} of {name} has the bytes {error.object[error.start : error.end]!r}, which "
+        f"its encoding does not allow, after {shown(before.rpartition(chr(10))[2])}. {remedy}."
+    )
