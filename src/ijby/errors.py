@@ -1,7 +1,8 @@
 """The errors that ijby raises. Each is also the built-in error that a caller would expect."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from types import TracebackType
+from typing import SupportsIndex
 
 _NAMES_SHOWN = 12
 _VALUE_WIDTH = 80
@@ -19,6 +20,10 @@ class Error(Exception):
 
 class ColumnError(Error, KeyError):
     """A name is not that of a column."""
+
+
+class MethodError(Error, AttributeError):
+    """A name is not that of a method or attribute."""
 
 
 class PositionError(Error, IndexError):
@@ -100,3 +105,33 @@ def check_choice(option: str, value: object, choices: tuple[object, ...]) -> Non
     """Raises unless `value` is one of an option's `choices`."""
     if not any(type(value) is type(choice) and value == choice for choice in choices):
         raise InvalidError(f"{option}={shown(value)} is not one of {listed(choices)}.")
+
+
+def no_such_method(owner: object, name: str, habits: Mapping[str, str]) -> MethodError:
+    """`habits` has our spelling for the names that people bring from other libraries."""
+    close = nearest(name, (known for known in dir(type(owner)) if not known.startswith("_")))
+    hint = (
+        f" Write {habits[name]}." if name in habits else f" Did you mean {close!r}?" * bool(close)
+    )
+    return MethodError(f"{type(owner).__name__} has no attribute {shown(name)}.{hint}")
+
+
+def checked_count(option: str, value: object, least: int | None = None) -> int:
+    """An option that must be a whole number."""
+    if isinstance(value, bool) or not isinstance(value, SupportsIndex) or hasattr(value, "__len__"):
+        raise KindError(f"{option} must be a whole number, not {shown(value)}.")
+    if least is not None and value.__index__() < least:
+        raise InvalidError(f"{option} must be at least {least}, not {value}.")
+    return value.__index__()
+
+
+def checked_text(option: str, value: object) -> str:
+    if not isinstance(value, str):
+        raise KindError(f"{option} must be text, not {shown(value)}.")
+    return value
+
+
+def checked_flag(option: str, value: object) -> bool:
+    if type(value).__name__ != "bool":  # NumPy's too
+        raise KindError(f"{option} must be True or False, not {shown(value)}.")
+    return bool(value)

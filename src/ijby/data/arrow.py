@@ -148,7 +148,7 @@ def _shared(array: Array) -> Any:
     """An immutable Arrow buffer that keeps the array alive, and so safe from writes in place."""
     import pyarrow as pa
 
-    return pa.py_buffer(memoryview(array).toreadonly())
+    return pa.py_buffer(array.data.toreadonly())
 
 
 def _array(kind: Any, data: Array, size: int, missing: Mask | None) -> Any:

@@ -89,10 +89,10 @@ class Pool:
         """This pool, grown to hold the distinct `strings`, and their codes in it."""
         with _growing:
             room = self._room_at_end()
-            if self.distinct and not room.knows_all:
-                if keep_distinct or len(self) <= _SEARCHED_ON_WRITE:
-                    room.codes = dict(zip(self.decode(), range(len(self)), strict=True))
-                    room.knows_all = True
+            worth_knowing = keep_distinct or len(self) <= _SEARCHED_ON_WRITE
+            if self.distinct and worth_knowing and not room.knows_all:
+                room.codes = dict(zip(self.decode(), range(len(self)), strict=True))
+                room.knows_all = True
             new = [string for string in strings if string not in room.codes]
             pool = room.append(Pool.of(new, True), room.knows_all) if new else room.newest()
             room.codes.update(zip(new, range(len(self), len(pool)), strict=True))

@@ -47,7 +47,7 @@ _MISSING_TYPES = ("NoneType", "NAType", "NaTType", "MaskedConstant")  # ours, pa
 
 
 def kind_of_type(cls: type) -> Kind | None:
-    """The kind of column that holds values of a Python type; None for the types that mean missing."""
+    """The kind of column that holds a Python type's values; None if they mean missing."""
     if cls.__name__ in _MISSING_TYPES:
         return None
     return next((kind for family, kind in _FAMILIES if issubclass(cls, family)), Kind.OBJECT)

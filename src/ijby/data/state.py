@@ -6,12 +6,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ijby.data.arrays import Positions, filled
+from ijby.data.arrays import Array, Positions, filled, scatter
 from ijby.data.frame import Frame
 from ijby.data.vector import Vector
 
 # The count of a reference that is read from its only holder and passed straight to getrefcount.
 _SOLE = 2
+_PRESENT = np.zeros(1, np.bool_)
 
 
 class Patch(NamedTuple):
@@ -21,7 +22,7 @@ class Patch(NamedTuple):
     `column` replaces the old one first, if it had to be widened, recoded or created.
     """
 
-    rows: Positions | slice
+    rows: Positions | slice  # distinct
     values: Vector
     column: Vector | None = None
 
@@ -118,6 +119,13 @@ def _owned(frame: Frame, name: str) -> bool:
 def _write(targets: dict[str, Vector], patches: dict[str, Patch]) -> None:
     for name, (rows, values, _) in patches.items():
         target = targets[name]
-        target.data[rows] = values.data
+        _assign(target.data, rows, values.data)
         if target.mask is not None:
-            target.mask[rows] = False if values.mask is None else values.mask
+            _assign(target.mask, rows, _PRESENT if values.mask is None else values.mask)
+
+
+def _assign(cells: Array, rows: Positions | slice, values: Array) -> None:
+    if isinstance(rows, slice) or len(values) == 1 or cells.dtype == object:
+        cells[rows] = values
+    else:
+        scatter(values, rows, cells)

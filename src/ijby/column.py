@@ -1,0 +1,121 @@
+"""Column: the values of one column, outside any table."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ijby import display
+from ijby.compute.convert import as_typed_vector, as_vector
+from ijby.data import arrow, python
+from ijby.data.arrays import Array
+from ijby.data.dtypes import DType, as_dtype
+from ijby.data.dtypes import Kind as TypeKind
+from ijby.data.vector import HoldsVector
+from ijby.errors import KindError, PositionError
+from ijby.expr.expression import Expr
+from ijby.expr.methods import Methods
+from ijby.expr.nodes import Kind, Node
+from ijby.query.evaluate import evaluate_alone
+from ijby.verbs.distinct import same_values
+
+
+class Column(Methods[Any], HoldsVector):
+    """Immutable values of one type. It has every method of an expression, and runs it at once.
+
+    Without `dtype`, the type is the one that holds the values exactly.
+    """
+
+    __slots__ = ("_vector",)
+
+    def __init__(self, values: object, dtype: object = None) -> None:
+        self._vector = (
+            as_vector(values) if dtype is None else as_typed_vector(values, as_dtype(dtype))
+        )
+
+    @property
+    def _node(self) -> Node:
+        return Node(Kind.VALUES, self._vector)
+
+    def _make(self, node: Node) -> Any:
+        return run_or_defer(node)
+
+    @property
+    def dtype(self) -> DType:
+        return self._vector.dtype
+
+    @property
+    def levels(self) -> tuple[str, ...]:
+        """A category's labels, in their order."""
+        if self.dtype.kind is not TypeKind.CATEGORY:
+            raise KindError(f"only a category has levels, and this is {self.dtype}. Use .unique().")
+        return tuple(self._vector.pool.decode())
+
+    def equals(self, other: object) -> bool:
+        """Whether it has the same type and values, where missing equals missing."""
+        return isinstance(other, Column) and same_values(self._vector, other._vector)
+
+    def to_list(self) -> list[Any]:
+        """Python's values, with None for missing. Python's times stop at microseconds."""
+        return python.to_list(self._vector)
+
+    def to_numpy(self) -> Array:
+        """A read-only array. Text is objects; integers and booleans with a gap are float64."""
+        return python.to_numpy(self._vector)
+
+    def to_arrow(self) -> Any:
+        """A pyarrow Array."""
+        return arrow.to_arrow(self._vector)
+
+    def __len__(self) -> int:
+        return len(self._vector)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.to_list())
+
+    def __getitem__(self, rows: object) -> Any:
+        if not isinstance(rows, int | np.integer) or isinstance(rows, bool):
+            return super().__getitem__(rows)
+        if not -len(self) <= rows < len(self):
+            raise PositionError(
+                f"there is no row {rows} among {len(self):,}. Positions start at 0."
+            )
+        return python.item(self._vector, int(rows) % len(self))
+
+    def __repr__(self) -> str:
+        return display.column_text(self._vector)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Column, (self._vector,)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
+        return np.array(self.to_numpy(), dtype, copy=copy)
+
+    def __arrow_c_array__(self, requested_schema: object = None) -> Any:
+        return self.to_arrow().__arrow_c_array__(requested_schema)
+
+    def __array_function__(self, function: Any, types: object, args: Any, options: Any) -> Any:
+        return function(*_as_arrays(args), **{k: _as_arrays(v) for k, v in options.items()})
+
+    def _unusual_ufunc(
+        self, ufunc: np.ufunc, method: str, inputs: tuple[object, ...], options: dict[str, Any]
+    ) -> Any:
+        return self.__array_function__(getattr(ufunc, method), (), inputs, options)
+
+    def __matmul__(self, other: object) -> Any:
+        return self.to_numpy() @ _as_arrays(other)
+
+
+def _as_arrays(value: Any) -> Any:
+    if isinstance(value, Column):
+        return value.to_numpy()
+    return type(value)(map(_as_arrays, value)) if type(value) in (list, tuple) else value
+
+
+def run_or_defer(node: Node) -> Any:
+    """A Column or a value if the node needs no table, and otherwise an expression."""
+    if node.free:
+        return Expr(node)
+    value = evaluate_alone(node)
+    return python.item(value.vector) if value.is_single else Column(value.vector)

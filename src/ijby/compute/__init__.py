@@ -1,0 +1,1 @@
+"""Algorithms on Vectors. Nothing here knows of expressions or queries."""

@@ -1,0 +1,136 @@
+"""Exact comparison of values of any two types that can be compared."""
+
+import numpy as np
+
+from ijby.compute import text
+from ijby.compute.digits import digits_of
+from ijby.compute.exact import exactly, family, mismatch, unify
+from ijby.compute.grouping import check_comparable
+from ijby.compute.parse import iso_text_for
+from ijby.compute.sorting import sort_digits
+from ijby.compute.threads import common_size, run_ufunc
+from ijby.data.arrays import Array, either, gather, scatter
+from ijby.data.dtypes import BOOL, INT32, NANOSECONDS, Kind
+from ijby.data.python import item
+from ijby.data.vector import Vector
+from ijby.errors import InvalidError, KindError, listed, shown
+
+OPERATORS = {
+    "==": np.equal,
+    "!=": np.not_equal,
+    "<": np.less,
+    "<=": np.less_equal,
+    ">": np.greater,
+    ">=": np.greater_equal,
+}
+MIRRORED = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+
+
+def of_one_family(a: Vector, b: Vector, problem: str) -> tuple[Vector, Vector]:
+    """The two, with None and ISO text given the other's type. Raises if they cannot be compared."""
+    check_comparable(a)
+    check_comparable(b)
+    if family(a.dtype) == family(b.dtype):
+        return a, b
+    if a.is_untyped() or b.is_untyped():
+        return (b.blank(len(a)), b) if a.is_untyped() else (a, a.blank(len(b)))
+    a, b = iso_text_for(a, b.dtype), iso_text_for(b, a.dtype)
+    if family(a.dtype) != family(b.dtype):
+        raise mismatch(problem, a, b)
+    return a, b
+
+
+def compare(a: Vector, b: Vector, op: str) -> Vector:
+    a, b = of_one_family(a, b, "cannot compare {} with {}")
+    missing = either(a.missing(), b.missing())
+    left, right = _text_operands(a, b, op) if a.dtype.is_text else _number_operands(a, b)
+    return Vector(BOOL, run_ufunc(OPERATORS[op], left, right)).without(missing)
+
+
+def _number_operands(a: Vector, b: Vector) -> tuple[Array, Array]:
+    """Arrays that NumPy compares as `a` and `b` compare."""
+    if a.dtype == b.dtype:
+        return a.data, b.data
+    short_is_b = len(b) <= len(a)
+    short, changed = exactly(b, a.dtype) if short_is_b else exactly(a, b.dtype)
+    if changed is None:
+        return (a.data, short.data) if short_is_b else (short.data, b.data)
+    (a_whole, a_rest), (b_whole, b_rest) = _in_two_parts(a, b), _in_two_parts(b, a)
+    if not a_rest.any() and not b_rest.any():
+        return a_whole, b_whole
+    signs = np.where(a_whole == b_whole, a_rest - b_rest, np.where(a_whole > b_whole, 1, -1))
+    return signs, np.zeros(1, signs.dtype)
+
+
+def _in_two_parts(vector: Vector, other: Vector) -> tuple[Array, Array]:
+    """Each value as the nearest of a coarse type that suits both vectors, and the rest."""
+    data = vector.data
+    if vector.dtype.is_temporal:
+        steps = NANOSECONDS[other.dtype.unit] // NANOSECONDS[vector.dtype.unit]
+        return np.divmod(data, max(steps, 1))
+    nearest = data.astype(np.float64, copy=False)
+    if data.dtype.kind == "f" or data.itemsize < 8:
+        return nearest, np.zeros(1, np.int64)
+    high, low = (data >> 32).astype(np.float64) * 2**32, (data & 0xFFFF_FFFF).astype(np.int64)
+    return nearest, (high - nearest).astype(np.int64) + low
+
+
+def _text_operands(a: Vector, b: Vector, op: str) -> tuple[Array, Array]:
+    if op not in ("==", "!=") and Kind.CATEGORY in (a.dtype.kind, b.dtype.kind):
+        return in_level_order(a, b)
+    if a.pool is b.pool and a.pool.distinct and op in ("==", "!="):
+        return a.data, b.data
+    zero = np.zeros(1, np.int8)
+    size = common_size(a, b)
+    if len(b) == 1 and len(a.pool) < size:
+        return gather(text.compare(text.every_string(a.pool), b), a.data), zero
+    if len(a) == 1 and len(b.pool) < size:
+        return gather(text.compare(a, text.every_string(b.pool)), b.data), zero
+    return text.compare(a, b), zero
+
+
+def in_level_order(a: Vector, b: Vector) -> tuple[Array, Array]:
+    """The codes of two texts, of which one is a category, among that one's levels."""
+    if a.dtype.kind is not Kind.CATEGORY:
+        second, first = in_level_order(b, a)
+        return first, second
+    levels = a.pool
+    if (
+        b.dtype.kind is Kind.CATEGORY
+        and b.pool is not levels
+        and b.pool.decode() != levels.decode()
+    ):
+        raise KindError(
+            f"categories with different levels have no common order: {listed(levels.decode())} "
+            f"and {listed(b.pool.decode())}. Give them the same levels, or use .astype(str)."
+        )
+    codes = text.codes_in(b, levels)
+    if (unknown := codes >= len(levels)).any():
+        raise InvalidError(
+            f"a category is ordered by its levels, and {shown(item(b, int(unknown.argmax())))} is "
+            f"not among {listed(levels.decode())}. To compare the labels, use .astype(str)."
+        )
+    return a.data, codes
+
+
+def in_one_order(a: Vector, b: Vector) -> tuple[Vector, Vector, bool]:
+    """Two vectors of one family, not text, in one type that keeps their order, and whether that
+    also keeps their distances. `a` stays as it is if `b` fits its type.
+    """
+    fit, changed = exactly(b, a.dtype)
+    if changed is None:
+        return a, fit, True
+    try:
+        left, right = unify([a, b])
+    except InvalidError:
+        return *_joint_ranks(a, b), False
+    return left, right, True
+
+
+def _joint_ranks(a: Vector, b: Vector) -> tuple[Vector, Vector]:
+    parts = [np.broadcast_arrays(*_in_two_parts(v, other)) for v, other in ((a, b), (b, a))]
+    columns = [np.concatenate(pair) for pair in zip(*parts, strict=True)]
+    digits = [digit for column in columns for digit in digits_of((column, None))]
+    order, breaks = sort_digits(digits, breaks=True)
+    ranks = scatter(np.cumsum(breaks, dtype=np.int32), order)
+    return Vector(INT32, ranks[: len(a)], a.missing()), Vector(INT32, ranks[len(a) :], b.missing())

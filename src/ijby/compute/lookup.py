@@ -1,0 +1,189 @@
+"""Each-row functions that look values up: in a set, in intervals, in a dict, by a pattern."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ijby.compute import text
+from ijby.compute.cast import together
+from ijby.compute.compare import compare, of_one_family
+from ijby.compute.exact import concat, described, family
+from ijby.compute.grouping import find_groups
+from ijby.compute.groups import Groups, Runs, whole
+from ijby.compute.logic import is_true, select
+from ijby.compute.matching import Ranges, contains, in_order_of, match
+from ijby.compute.ordering import sort_rows
+from ijby.compute.reductions import quantile
+from ijby.compute.sequences import running_extreme
+from ijby.data.arrays import Positions, either, filled, gather, which
+from ijby.data.arrow import from_arrow, pool_to_arrow
+from ijby.data.dtypes import BOOL, CATEGORY, Kind
+from ijby.data.pool import Pool
+from ijby.data.python import from_scalar, from_values, present_among, to_list
+from ijby.data.vector import Vector
+from ijby.errors import InvalidError, KindError, listed, shown
+
+_CANNOT_COMPARE = "cannot compare {} with {}"
+
+
+class Among(NamedTuple):
+    """Values to look among: each group's own, or without `groups` the same for all."""
+
+    vector: Vector
+    groups: Groups | None
+
+
+def isin(groups: Groups, vector: Vector, among: Among) -> Vector:
+    vector, values = of_one_family(vector, among.vector, "cannot look for {} among {}")
+    if among.groups is None or groups.count == 1:
+        return Vector(BOOL, contains(values, vector))
+    ours, theirs = Vector.of(groups.ids), Vector.of(among.groups.ids)
+    return Vector(BOOL, match([theirs, values], [ours, vector]).found())
+
+
+def inrange(groups: Groups, vector: Vector, lows: Among, highs: Among, incbounds: bool) -> Vector:
+    """Whether each value lies in any of the intervals. Those with a missing bound hold nothing."""
+    if len(lows.vector) != len(highs.vector) or lows.groups is not highs.groups:
+        raise InvalidError(
+            f"inrange needs an upper bound for each lower one, and has {len(highs.vector):,} "
+            f"for {len(lows.vector):,}."
+        )
+    low, high = (of_one_family(vector, b.vector, _CANNOT_COMPARE)[1] for b in (lows, highs))
+    intervals = whole(len(low)) if lows.groups is None else lows.groups
+    if (incomplete := either(low.missing(), high.missing())) is not None:
+        kept = which(~incomplete)
+        intervals, low, high = intervals.subset(kept), low.take(kept), high.take(kept)
+    order = sort_rows([low], within=intervals).order
+    reach = running_extreme(Runs(intervals.offsets), high.take(order), greatest=True)
+
+    owners = groups.ids if intervals.count > 1 else filled(len(vector), 0, np.int32)
+    firsts = gather(intervals.offsets, owners)
+    ranges = Ranges(firsts.copy(), gather(intervals.offsets[1:], owners), order)
+    begun = _places(ranges, low, vector, past_equal=incbounds)
+    furthest = reach.take(np.where(begun > firsts, begun - 1, np.int32(-1)))
+    inside = is_true(compare(vector, furthest, "<=" if incbounds else "<"))
+    return Vector(BOOL, inside).without(vector.missing())
+
+
+def _places(ranges: Ranges, edges: Vector, vector: Vector, past_equal: bool) -> Positions:
+    """Where each value would go among the sorted edges: before those that equal it, or after."""
+    edges, vector, _ = in_order_of(*of_one_family(edges, vector, _CANNOT_COMPARE))
+    ranges.narrow(edges, vector)
+    return ranges.stops if past_equal else ranges.starts
+
+
+def cut(
+    vector: Vector,
+    breaks: Vector,
+    labels: Sequence[str] | None,
+    right: bool,
+    include_lowest: bool,
+) -> Vector:
+    breaks = of_one_family(vector, breaks, "cannot cut {} at {}")[1]
+    breaks = breaks.take(sort_rows([breaks]).order)
+    edges = to_list(breaks)
+    if len(edges) < 2 or None in edges or len(set(edges)) < len(edges):
+        raise InvalidError(f"cut needs two or more distinct breaks, not {listed(edges)}.")
+    labels = _interval_labels(edges, right, include_lowest) if labels is None else labels
+    if len(set(labels)) != len(labels) or len(labels) != len(edges) - 1:
+        raise InvalidError(
+            f"{len(edges) - 1} intervals need as many distinct labels: {listed(labels)}."
+        )
+
+    ranges = Ranges.everything(len(breaks), len(vector), None)
+    codes = _places(ranges, breaks, vector, past_equal=not right) - 1
+    codes[codes == len(labels)] = -1
+    if include_lowest:
+        end = 0 if right else len(labels)
+        codes[is_true(compare(vector, breaks.read(end, end + 1), "=="))] = max(end - 1, 0)
+    levels = Pool.of([str(label) for label in labels], distinct=True)
+    return Vector(CATEGORY, codes, pool=levels).without(vector.missing())
+
+
+def _interval_labels(edges: Sequence[Any], right: bool, include_lowest: bool) -> list[str]:
+    def written(edge: Any) -> str:
+        if not isinstance(edge, float):
+            return str(edge)
+        short = f"{edge:.12g}"  # which hides the noise of a computed break, if they stay distinct
+        return (short if tidy else repr(edge).removesuffix(".0")).replace("inf", "Inf")
+
+    floats = [edge for edge in edges if isinstance(edge, float)]
+    tidy = len({f"{edge:.12g}" for edge in floats}) == len(floats)
+    last = len(edges) - 2
+    return [
+        ("[" if not right or (include_lowest and at == 0) else "(")
+        + f"{written(edges[at])},{written(edges[at + 1])}"
+        + ("]" if right or (include_lowest and at == last) else ")")
+        for at in range(last + 1)
+    ]
+
+
+def qcut(groups: Groups, vector: Vector, n: int, labels: Sequence[str] | None) -> Vector:
+    """Cuts each group at its own quantiles. Over several groups, the default labels are 1 to n."""
+    edges = [quantile(groups, vector, q=k / n, skipna=True) for k in range(n + 1)]
+    if groups.count == 1 and edges[0].missing() is None:
+        breaks = concat(edges)
+        if find_groups([breaks]).count <= n:
+            raise InvalidError(
+                f"the quantiles {listed(to_list(breaks))} repeat, so some of {n} bins would be "
+                "empty. Ask for fewer, or cut dt.frank(x, ties_method='first')."
+            )
+        return cut(vector, breaks, labels, right=True, include_lowest=True)
+    bins = np.ones(len(vector), np.int64)
+    for edge in edges[1:-1]:
+        bins += is_true(compare(vector, groups.spread(edge), ">"))
+    numbers = from_values(range(n + 1))
+    labels = [str(k + 1) for k in range(n)] if labels is None else labels
+    return cut(Vector.of(bins, vector.missing()), numbers, labels, True, False)
+
+
+def map_by_dict(vector: Vector, *default: Vector, keys: Vector, values: Vector) -> Vector:
+    """Unlisted values stay, unless there is a default."""
+    vector, keys = of_one_family(vector, keys, "cannot look {} up among the keys {}")
+    rows = match([keys], [vector]).one_each().starts
+    unlisted = rows < 0
+    if default:
+        mapped, rest = together(values.take(rows), default[0])
+    elif (
+        family(vector.dtype) == family(values.dtype) or present_among(unlisted, vector) is not None
+    ):
+        rest, mapped = together(vector.without(~unlisted), values.take(rows))
+    else:
+        return values.take(rows)
+    return select(unlisted, rest, mapped)
+
+
+def map_by_function(vector: Vector, function: Callable[[Any], Any]) -> Vector:
+    """Calls it once for each distinct value. Missing stays missing."""
+    groups = find_groups([vector]) if vector.dtype.is_ordered else None
+    values = to_list(vector if groups is None else vector.take(groups.firsts))
+    results = from_values([None if value is None else function(value) for value in values])
+    return results if groups is None else groups.spread(results)
+
+
+def on_strings(vector: Vector, function: Callable[[Any], Any], what: str) -> Vector:
+    """Runs a function of Arrow's on the pool, so once for each distinct string."""
+    if not vector.dtype.is_text:
+        if not vector.is_untyped():
+            raise KindError(f"{what} needs text, not {described(vector)}. Use .astype(str) first.")
+        vector = from_scalar("").blank(len(vector))
+    vector = text.compact(vector)
+    result = from_arrow(function(pool_to_arrow(vector.pool)))
+    if result.dtype.kind is Kind.STR and vector.pool.distinct:
+        result = text.coded_if_repeating(result)
+    return result.take(vector.data)
+
+
+def like(vector: Vector, pattern: str, ignore_case: bool, fixed: bool) -> Vector:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    search = pc.match_substring if fixed else pc.match_substring_regex
+    try:
+        return on_strings(vector, lambda s: search(s, pattern, ignore_case=ignore_case), "like")
+    except pa.ArrowInvalid as error:
+        raise InvalidError(
+            f"{shown(pattern)} is not a regular expression that RE2 takes: {shown(str(error))}. "
+            "To look for it as it stands, pass fixed=True."
+        ) from None

@@ -1,0 +1,121 @@
+"""Chooses rows within each group."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ijby.compute.groups import Groups, Runs
+from ijby.compute.ordering import sort_rows
+from ijby.compute.sequences import duplicated
+from ijby.data.arrays import MAX_ROWS, Array, Mask, Positions, check_rows, expand, gather, which
+from ijby.data.vector import Vector
+from ijby.errors import InvalidError
+
+
+class Picked(NamedTuple):
+    """Some rows, with -1 for a missing one, and the group of each."""
+
+    rows: Positions
+    groups: Groups
+
+
+def by_flags(groups: Groups, flags: Mask) -> Picked:
+    rows = which(flags)
+    return Picked(rows, groups.subset(rows))
+
+
+def at_positions(groups: Groups, positions: Vector, owners: Positions | None) -> Positions:
+    """The row at each position within the group that owns it, or -1 if there is none.
+
+    Without `owners`, there is one position for each group, or one for all.
+    """
+    if owners is None and len(positions) == 1 and positions.mask is None and positions.data[0] == 0:
+        return groups.firsts
+    sizes, starts = groups.sizes, groups.offsets[:-1]
+    if owners is not None:
+        sizes, starts = gather(sizes, owners), gather(starts, owners)
+    at = (
+        np.minimum(positions.data, np.uint64(MAX_ROWS))
+        if positions.data.dtype == np.uint64
+        else positions.data
+    )
+    at = at.astype(np.int64)
+    at = np.where(at < 0, at + sizes, at)
+    absent = (at < 0) | (at >= sizes)
+    if positions.mask is not None:
+        absent |= positions.mask
+    return groups.rows_at(np.where(absent, -1, starts + at).astype(np.int32))
+
+
+def by_slice(groups: Groups, start: int | None, stop: int | None, step: int) -> Picked:
+    """As Python slices a list."""
+    sizes = groups.sizes.astype(np.int64)
+    least, most = (0, sizes) if step > 0 else (-1, sizes - 1)
+
+    def bound(position: int | None, default: Array | int) -> Array:
+        if position is None:
+            return np.broadcast_to(default, len(sizes))
+        position = max(-MAX_ROWS - 1, min(position, MAX_ROWS))
+        return np.clip(
+            sizes + position if position < 0 else np.full_like(sizes, position), least, most
+        )
+
+    step = max(-MAX_ROWS, min(step, MAX_ROWS))
+    first, last = (
+        bound(start, least if step > 0 else most),
+        bound(stop, most if step > 0 else least),
+    )
+    runs = Runs.of_sizes(np.maximum(-((first - last) // step), 0))
+    places = expand((groups.offsets[:-1] + first).astype(np.int32), runs.offsets, step)
+    return Picked(groups.rows_at(places), runs)
+
+
+def head(groups: Groups, n: int) -> Picked:
+    """The first n rows, or all but the last -n."""
+    return by_slice(groups, None, n, 1)
+
+
+def tail(groups: Groups, n: int) -> Picked:
+    """The last n rows, or all but the first -n."""
+    return by_slice(groups, -n, 0 if n == 0 else None, 1)
+
+
+def in_order(
+    groups: Groups, *vectors: Vector, descending: Sequence[bool], na_last: bool = True
+) -> Picked:
+    return Picked(sort_rows(vectors, descending, na_last, groups).order, Runs(groups.offsets))
+
+
+def top(groups: Groups, vector: Vector, n: int, descending: bool) -> Picked:
+    ordered = in_order(groups, vector, descending=[descending])
+    places, runs = head(ordered.groups, n)
+    return Picked(gather(ordered.rows, places), runs)
+
+
+def distinct(groups: Groups, vector: Vector) -> Picked:
+    return by_flags(groups, ~duplicated(groups, vector).data)
+
+
+def sample(
+    groups: Groups, n: int | None, frac: float | None, replace: bool, seed: int | None
+) -> Picked:
+    generator = np.random.default_rng(seed)
+    sizes = groups.sizes
+    check_rows(int(groups.count * (n or 0) + groups.nrow * (frac or 0)), "the sample")
+    wanted = np.full(groups.count, n) if frac is None else np.rint(sizes * frac)
+    if (short := (wanted > sizes) & (sizes == 0 if replace else True)).any():
+        raise InvalidError(
+            f"cannot sample {int(wanted[short.argmax()]):,} of {sizes[short.argmax()]:,} rows. "
+            "Ask for fewer, or pass replace=True."
+        )
+    runs = Runs.of_sizes(wanted)
+    if replace:
+        draws = generator.integers(gather(sizes, runs.ids), dtype=np.int32)
+        return Picked(groups.rows_at(gather(groups.offsets, runs.ids) + draws), runs)
+    if groups.count == 1:
+        return Picked(
+            generator.choice(groups.nrow, runs.nrow, replace=False).astype(np.int32), runs
+        )
+    shuffled = sort_rows([Vector.of(generator.random(groups.nrow))], within=groups).order
+    return Picked(gather(shuffled, expand(groups.offsets[:-1], runs.offsets)), runs)

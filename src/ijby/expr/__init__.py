@@ -1,0 +1,1 @@
+"""Expressions: immutable nodes, and the operators and methods that build them."""

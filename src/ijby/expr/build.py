@@ -1,0 +1,169 @@
+"""Nodes from what a user writes."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from ijby.compute import logic, picks, reductions
+from ijby.compute.convert import as_vector, is_column
+from ijby.errors import InvalidError, KindError, check_choice, checked_count, shown
+from ijby.expr.nodes import Kind, Node, column, transform, walk
+
+
+class HoldsNode:
+    """The base of expressions and Columns."""
+
+    __slots__ = ()
+
+    @property
+    def _node(self) -> Node:
+        raise NotImplementedError
+
+
+class Clause:
+    """A part of a query that is not a value, such as `by(...)`."""
+
+    __slots__ = ()
+
+
+def to_node(value: object) -> Node:
+    """Text is text here, not a name."""
+    if isinstance(value, HoldsNode):
+        return value._node
+    if isinstance(value, Clause):
+        raise KindError(
+            f"{type(value).__name__}(...) is not a value. It is a part of the query in its own "
+            "right, as in DT[order(...), let(...), by(...), on(...)]."
+        )
+    if callable(value) and not isinstance(value, type):
+        return Node(Kind.FUNCTION, value)
+    if isinstance(value, list | tuple) and any(map(_is_expression, set(map(type, value)))):
+        raise KindError(
+            "a list of expressions is not one value. Give each its own name, or pass them "
+            "as separate arguments."
+        )
+    return Node(Kind.VALUES if is_column(value) else Kind.CONSTANT, as_vector(value))
+
+
+def _is_expression(cls: type) -> bool:
+    return issubclass(cls, HoldsNode) and not hasattr(cls, "_vector")
+
+
+def call(kind: Kind, op: Callable[..., Any], label: str, /, *args: object, **options: Any) -> Node:
+    return Node(kind, op, label, tuple(map(to_node, args)), options)
+
+
+def named_nodes(items: Iterable[object]) -> list[Node]:
+    """Where names are expected: text is a column, and a list of names is those columns."""
+    nodes = []
+    for item in items:
+        if isinstance(item, list | tuple) and all(
+            isinstance(part, str | HoldsNode) for part in item
+        ):
+            nodes += named_nodes(item)
+        elif isinstance(item, str):
+            nodes.append(column(item))
+        elif (node := to_node(item)).kind is Kind.CONSTANT:
+            raise KindError(f"{shown(item)} is neither a column's name nor an expression.")
+        else:
+            nodes.append(node)
+    return nodes
+
+
+def keys(nodes: Iterable[Node]) -> tuple[Node, ...]:
+    """A list of arguments, into which several columns are spliced."""
+    return tuple(Node(Kind.KEY, False, "", (node,)) for node in nodes)
+
+
+def sort_keys(nodes: Iterable[Node]) -> tuple[Node, ...]:
+    """The same, where a minus sign means descending, whatever the type."""
+    result = []
+    for node in nodes:
+        descending = False
+        while node.label == "-" and len(node.args) == 1:
+            node, descending = node.args[0], not descending
+        result.append(Node(Kind.KEY, descending, "", (node,)))
+    return tuple(result)
+
+
+class order(Clause):
+    """Rows in the order of some columns or expressions. `-f.x` or `dt.desc("x")` descends.
+
+    The sort is stable, and puts missing values last unless `na_last` is false.
+    """
+
+    __slots__ = ("rule",)
+
+    def __init__(self, *columns: object, na_last: bool = True) -> None:
+        check_choice("na_last", na_last, (True, False))
+        if not (by := sort_keys(named_nodes(columns))):
+            raise InvalidError('order() needs a column to sort by, as in order("a", -f.b).')
+        options = {"descending": None, "na_last": na_last}
+        self.rule = Node(Kind.RULE, picks.in_order, "order", by, options)
+
+    def __repr__(self) -> str:
+        return repr(self.rule)
+
+
+def checked_slice(rows: slice) -> tuple[int | None, int | None, int]:
+    parts = [
+        None if part is None else checked_count("each part of a slice of rows", part)
+        for part in (rows.start, rows.stop, rows.step)
+    ]
+    if parts[2] == 0:
+        raise InvalidError("the step of a slice cannot be 0.")
+    return parts[0], parts[1], parts[2] or 1
+
+
+def rule_of(index: object) -> Node:
+    """What picks the rows in `expression[index]`."""
+    if isinstance(index, order):
+        return index.rule
+    if isinstance(index, slice):
+        start, stop, step = checked_slice(index)
+        return call(Kind.RULE, picks.by_slice, "slice", start=start, stop=stop, step=step)
+    if isinstance(index, str | tuple):
+        raise KindError(
+            f"brackets after an expression pick rows, and {shown(index)} is not one. To pick "
+            'columns as well, start from them, as in f["a", "b"][0].'
+        )
+    node = to_node(index)
+    if node.kind is Kind.SYMBOL and node.op == "N":
+        raise InvalidError("positions start at 0, so [N] is past the end. The last row is [-1].")
+    return Node(Kind.RULE, None, "", (node,))
+
+
+def take(subject: Node, rule: Node) -> Node:
+    """In `SD[a][b]`, as in any chain on a table, `b` sees only the rows that `a` picked."""
+    earlier, source = [], subject
+    while source.kind is Kind.TAKE:
+        earlier.append(source.args[1])
+        source = source.args[0]
+    if earlier and source.kind is Kind.SEVERAL and subject not in walk([rule]):
+        rule = _after(rule, earlier[::-1])
+    return Node(Kind.TAKE, None, "", (subject, rule))
+
+
+def _after(rule: Node, earlier: list[Node]) -> Node:
+    def picked(node: Node) -> Node:
+        for step in earlier:
+            node = Node(Kind.TAKE, None, "", (node, step))
+        return node
+
+    def step(node: Node, args: list[Node]) -> Node:
+        if node.kind is Kind.OVER or (node.kind is Kind.FUNCTION and not args):
+            raise InvalidError(
+                "a function or .over() cannot pick among rows that were already picked from "
+                "several columns. Make the second pair of brackets a query of its own."
+            )
+        if node.kind is Kind.SYMBOL and node.op == "N":
+            return Node(Kind.REDUCTION, reductions.size, "N", (picked(ROW_POSITIONS),))
+        if node.kind is Kind.IN_ROW_ORDER and not args:
+            always = Node(Kind.EACH_ROW, logic.isna, ".isna", (ROW_POSITIONS,))
+            return node.with_args([picked(always)])  # rowid() counts the rows of its argument
+        reads_rows = node.kind in (Kind.COLUMN, Kind.SEVERAL) or node is ROW_POSITIONS
+        return picked(node) if reads_rows else node.with_args(args)
+
+    return transform(rule, step)
+
+
+ROW_POSITIONS = Node(Kind.SYMBOL, "I")

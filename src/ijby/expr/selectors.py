@@ -1,0 +1,153 @@
+"""The ways to name several columns at once."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ijby.data.dtypes import DType, Kind, as_dtype
+from ijby.errors import (
+    ColumnError,
+    InvalidError,
+    KindError,
+    PositionError,
+    checked_text,
+    listed,
+    no_such_column,
+    shown,
+)
+
+
+class Schema(NamedTuple):
+    """The columns that a selector may pick from."""
+
+    types: Mapping[str, DType]
+    own: Sequence[str]  # those of SD
+    grouped: Sequence[str]  # named plainly in `by`, so left out unless asked for by name
+
+
+class Selector:
+    def names(self, schema: Schema) -> list[str]:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, repr=False)
+class Subset(Selector):
+    def names(self, schema: Schema) -> list[str]:
+        return [name for name in schema.own if name not in schema.grouped]
+
+    def __repr__(self) -> str:
+        return "SD"
+
+
+_FAMILIES = {
+    "number": (Kind.INTEGER, Kind.FLOAT),
+    "int": (Kind.INTEGER,),
+    "integer": (Kind.INTEGER,),
+    "float": (Kind.FLOAT,),
+    "datetime": (Kind.DATETIME,),
+    "duration": (Kind.DURATION,),
+}
+
+
+class types(Selector):
+    """In `f[...]`, the columns of some types. "number", `int`, `float`, "datetime" and "duration"
+    take in every width, unit and zone.
+    """
+
+    def __init__(self, *wanted: object) -> None:
+        self._kinds: list[Kind] = []
+        self._types: list[DType] = []
+        for spec in wanted:
+            name = getattr(spec, "__name__", spec) if isinstance(spec, type) else spec
+            name = "duration" if name == "timedelta" else name
+            if isinstance(name, str) and name in _FAMILIES:
+                self._kinds += _FAMILIES[name]
+            else:
+                self._types.append(as_dtype(spec))
+
+    def names(self, schema: Schema) -> list[str]:
+        return [
+            name
+            for name, dtype in schema.types.items()
+            if (dtype.kind in self._kinds or dtype in self._types) and name not in schema.grouped
+        ]
+
+    def __repr__(self) -> str:
+        return f"types({listed([*(kind.value for kind in self._kinds), *map(str, self._types)])})"
+
+
+class patterns(Selector):
+    """In `f[...]`, the columns whose names match any of some regular expressions."""
+
+    def __init__(self, *regexes: str) -> None:
+        try:
+            self.regexes = [re.compile(checked_text("a pattern", regex)) for regex in regexes]
+        except re.error as error:
+            raise InvalidError(
+                f"{shown(error.pattern)} is not a regular expression: {error}."
+            ) from None
+
+    def names(self, schema: Schema) -> list[str]:
+        found = [name for name in schema.types if any(r.search(name) for r in self.regexes)]
+        if not found:
+            raise ColumnError(f"no column matches {self!r}. They are {listed(schema.types)}.")
+        return [name for name in found if name not in schema.grouped]
+
+    def __repr__(self) -> str:
+        return f"patterns({listed(regex.pattern for regex in self.regexes)})"
+
+
+@dataclass(frozen=True, repr=False)
+class Listed(Selector):
+    """Names, positions, ranges of either, and other selectors."""
+
+    parts: tuple[str | int | slice | Selector, ...]
+
+    @staticmethod
+    def of(spec: object) -> "Listed":
+        if isinstance(spec, str | slice | Selector):
+            return Listed((spec,))
+        if isinstance(spec, int | np.integer) and not isinstance(spec, bool):
+            return Listed((int(spec),))
+        if isinstance(spec, type | DType):
+            return Listed((types(spec),))
+        if isinstance(spec, list | tuple | range | np.ndarray) or hasattr(spec, "to_list"):
+            return Listed(tuple(part for item in spec for part in Listed.of(item).parts))  # type: ignore[attr-defined]
+        raise KindError(
+            f"{shown(spec)} does not pick columns. Give names, positions, a range such as "
+            '"a":"c", a type, dt.types(...) or dt.patterns(...).'
+        )
+
+    def names(self, schema: Schema) -> list[str]:
+        return list(dict.fromkeys(name for part in self.parts for name in _names(part, schema)))
+
+    def __repr__(self) -> str:
+        return f"f[{listed(self.parts)}]"
+
+
+def _names(part: str | int | slice | Selector, schema: Schema) -> list[str]:
+    if isinstance(part, Selector):
+        return part.names(schema)
+    if isinstance(part, str):
+        if part not in schema.types:
+            raise no_such_column(part, schema.types)
+        return [part]
+    every = list(schema.types)
+    if isinstance(part, int):
+        if not -len(every) <= part < len(every):
+            raise PositionError(
+                f"there is no column {part} among {len(every)}. Positions start at 0; "
+                f"for the constant, write dt.lit({part})."
+            )
+        return [every[part]]
+    if not isinstance(part.start, str) and not isinstance(part.stop, str):
+        return every[part]
+    first, last = (
+        default if end is None else every.index(_names(end, schema)[0])
+        for end, default in ((part.start, 0), (part.stop, len(every) - 1))
+    )
+    span = every[first : last + 1] if first <= last else every[last : first + 1][::-1]
+    return span[:: part.step]

@@ -1,0 +1,214 @@
+"""Functions of several columns. On expressions they give one; on values they run at once."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ijby.column import Column, run_or_defer
+from ijby.compute import cast, logic, reductions, sequences
+from ijby.compute.convert import as_vector
+from ijby.data.dtypes import CATEGORY
+from ijby.errors import InvalidError, KindError, check_choice, checked_flag, checked_text, shown
+from ijby.expr.build import call, keys, named_nodes, sort_keys, to_node
+from ijby.expr.expression import Expr, f
+from ijby.expr.nodes import Kind, Node
+from ijby.query.names import names_or_all
+from ijby.table import DataTable
+
+
+def _result(node: Node, args: Sequence[object]) -> Any:
+    return Expr(node) if any(isinstance(arg, Expr) for arg in args) else run_or_defer(node)
+
+
+def _call(
+    kind: Kind, function: Callable[..., Any], label: str, /, *args: object, **options: Any
+) -> Any:
+    return _result(call(kind, function, label, *args, **options), args)
+
+
+def _columns(label: str, xs: Sequence[object], least: int = 1) -> list[Node]:
+    """Arguments that must have rows. A table stands for its columns."""
+    nodes: list[Node] = []
+    for x in xs:
+        if isinstance(x, str):
+            raise KindError(
+                f"{label}({x!r}) would work on that text. For the column, write {f[x]!r}."
+            )
+        nodes += (
+            map(to_node, x._frame.columns.values()) if isinstance(x, DataTable) else [to_node(x)]
+        )
+    if len(nodes) < least:
+        raise InvalidError(f"{label}() needs a column.")
+    return nodes
+
+
+def _variadic(
+    function: Callable[..., Any], label: str, xs: Sequence[object], **options: Any
+) -> Any:
+    """A lone several-column expression is the arguments; among others, each column is one."""
+    if not xs:
+        raise InvalidError(f"{label}() needs a column.")
+    nodes = tuple(map(to_node, xs))
+    return _result(
+        Node(Kind.EACH_ROW, function, label, keys(nodes) if len(xs) == 1 else nodes, options), xs
+    )
+
+
+def lit(value: object) -> Expr:
+    """A constant, where text or an integer would otherwise pick a column."""
+    return Expr(to_node(value))
+
+
+def desc(column: object) -> Expr:
+    """In `order`, `setorder` and `frank`: descending. The same as `-f.x`."""
+    (node,) = named_nodes([column])
+    return -Expr(node)
+
+
+def apply(function: Callable[..., Any], *args: object) -> Expr:
+    """Calls a function for each group, with expressions as its arguments by position."""
+    if not callable(function):
+        raise KindError(
+            f"apply takes a function and then its columns, not {shown(function)} first."
+        )
+    return Expr(Node(Kind.FUNCTION, function, "apply", keys(map(to_node, args))))
+
+
+def invisible(function: Callable[..., Any] | Expr) -> Expr:
+    """Calls a function for its side effect, such as a plot, and discards what it returns."""
+    node = to_node(function)
+    if node.kind is not Kind.FUNCTION:
+        raise KindError(f"invisible takes a function or dt.apply(...), not {shown(function)}.")
+    return Expr(Node(node.kind, node.op, node.label, node.args, {"invisible": True}))
+
+
+def factor(values: object, levels: object = None) -> Any:
+    """A category: labels with an order, that of `levels` or else of the sorted values."""
+    if isinstance(values, Expr | Column):
+        node = values._node
+    else:
+        node = Node(Kind.VALUES, as_vector(values))
+    if levels is None:
+        return _result(
+            Node(Kind.EACH_ROW, cast.astype, "factor", (node,), {"dtype": CATEGORY}), [values]
+        )
+    options = {"levels": as_vector(levels)}
+    return _result(Node(Kind.EACH_ROW, cast.with_levels, "factor", (node,), options), [values])
+
+
+def fifelse(test: object, yes: object, no: object, na: object = None) -> Any:
+    """`yes` where the test is true, `no` where it is false, and `na` where it is missing."""
+    return _call(Kind.EACH_ROW, logic.fifelse, "fifelse", test, yes, no, na)
+
+
+def fcase(*cases: object, default: object = None) -> Any:
+    """`fcase(when, value, when, value, ...)`: the value of the first condition that is true."""
+    if not cases or len(cases) % 2:
+        raise InvalidError(
+            f"fcase takes a value after each condition, and has {len(cases)} arguments. "
+            "Give the last resort as default=."
+        )
+    return _call(Kind.EACH_ROW, logic.fcase, "fcase", *cases, default)
+
+
+def fcoalesce(*xs: object) -> Any:
+    """In each row, the first value that is not missing."""
+    return _variadic(logic.fcoalesce, "fcoalesce", xs)
+
+
+def pmin(*xs: object, skipna: bool = False) -> Any:
+    """In each row, the least value."""
+    return _variadic(logic.extreme, "pmin", xs, op="<", skipna=checked_flag("skipna", skipna))
+
+
+def pmax(*xs: object, skipna: bool = False) -> Any:
+    """In each row, the greatest value."""
+    return _variadic(logic.extreme, "pmax", xs, op=">", skipna=checked_flag("skipna", skipna))
+
+
+def corr(x: object, y: object, skipna: bool = True) -> Any:
+    """Pearson's correlation, over the rows that have both."""
+    return _call(
+        Kind.REDUCTION, reductions.correlation, "corr", x, y, skipna=checked_flag("skipna", skipna)
+    )
+
+
+def cov(x: object, y: object, skipna: bool = True) -> Any:
+    """The sample covariance, over the rows that have both."""
+    return _call(
+        Kind.REDUCTION, reductions.covariance, "cov", x, y, skipna=checked_flag("skipna", skipna)
+    )
+
+
+def _numbering(
+    function: Callable[..., Any], label: str, xs: Sequence[object], prefix: str | None, least: int
+) -> Any:
+    options = {"prefix": None if prefix is None else checked_text("prefix", prefix)}
+    return _result(
+        Node(Kind.IN_ROW_ORDER, function, label, keys(_columns(label, xs, least)), options), xs
+    )
+
+
+def rowid(*xs: object, prefix: str | None = None) -> Any:
+    """1 for the first row with these values, 2 for the second, and so on; with none, 1 to N."""
+    return _numbering(sequences.rowid, "rowid", xs, prefix, least=0)
+
+
+def rleid(*xs: object, prefix: str | None = None) -> Any:
+    """1 for the first run of equal values, 2 for the second, and so on."""
+    return _numbering(sequences.rleid, "rleid", xs, prefix, least=1)
+
+
+def frank(*xs: object, ties_method: str = "average", na_last: bool | str = True) -> Any:
+    """Each row's rank, from 1. `-f.x` ranks downward.
+
+    Ties get their "average", "min" or "max", or are ranked "first", "last" or at "random";
+    "dense" leaves no gaps. Missing values rank last, first, or with "keep" stay missing.
+    """
+    check_choice(
+        "ties_method", ties_method, ("average", "first", "last", "random", "min", "max", "dense")
+    )
+    check_choice("na_last", na_last, (True, False, "keep"))
+    options = {"descending": None, "ties_method": ties_method, "na_last": na_last}
+    by = sort_keys(_columns("frank", xs))
+    return _result(Node(Kind.IN_ROW_ORDER, sequences.frank, "frank", by, options), xs)
+
+
+def _named(table: DataTable, cols: object) -> list[Column]:
+    if not isinstance(table, DataTable):
+        raise KindError(f"this takes a table and names of its columns, not {shown(table)}.")
+    frame = table._frame
+    if not (names := names_or_all(frame, cols)):
+        raise InvalidError("there is no column to work on.")
+    return [Column(vector) for vector in frame.vectors(names)]
+
+
+def rowidv(table: DataTable, cols: object = None, prefix: str | None = None) -> Column:
+    """`rowid` of some columns of a table, or of all."""
+    result: Column = rowid(*_named(table, cols), prefix=prefix)
+    return result
+
+
+def rleidv(table: DataTable, cols: object = None, prefix: str | None = None) -> Column:
+    """`rleid` of some columns of a table, or of all."""
+    result: Column = rleid(*_named(table, cols), prefix=prefix)
+    return result
+
+
+def frankv(
+    table: DataTable,
+    cols: object = None,
+    order: int | Sequence[int] = 1,
+    ties_method: str = "average",
+    na_last: bool | str = True,
+) -> Column:
+    """`frank` of some columns of a table, or of all. `order` is 1 or -1, or one for each."""
+    columns = _named(table, cols)
+    signs = list(order) if isinstance(order, Sequence) else [order] * len(columns)
+    if len(signs) != len(columns) or not set(signs) <= {1, -1}:
+        raise InvalidError(f"order is 1, -1, or one of them for each column, not {shown(order)}.")
+    xs = [
+        lit(column) if sign == 1 else -lit(column)
+        for column, sign in zip(columns, signs, strict=True)
+    ]
+    result: Column = run_or_defer(frank(*xs, ties_method=ties_method, na_last=na_last)._node)
+    return result

@@ -1,0 +1,132 @@
+"""Finds the rows where a condition is true, by binary search where a key or index allows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ijby.compute import compare, lookup, picks
+from ijby.compute.groups import whole
+from ijby.compute.matching import Ranges, in_type_of, search_pays
+from ijby.data.arrays import Positions, either, expand, gather, offsets_of, which
+from ijby.data.dtypes import Kind as TypeKind
+from ijby.data.frame import Frame, Names
+from ijby.data.rows import Rows
+from ijby.data.vector import Vector
+from ijby.expr.nodes import Kind, Node, terms_of, walk
+
+_ROW_BY_ROW = (Kind.COLUMN, Kind.CONSTANT, Kind.EACH_ROW, Kind.KEY)
+
+
+class Bound(NamedTuple):
+    """A term that compares a column with a constant, or looks for it among several."""
+
+    term: Node
+    op: str
+    values: Vector
+
+
+class Searched(NamedTuple):
+    rows: Rows
+    rest: list[Node]  # the terms still to be tested on those rows
+    method: str
+
+
+def search(frame: Frame, condition: Node) -> Searched | None:
+    """None if no key or index helps."""
+    if not frame.key and not frame.indices:
+        return None
+    terms = terms_of(condition)
+    bounds: dict[str, list[Bound]] = {}
+    for term in terms:
+        if (found := _as_bound(term, frame)) is not None:
+            bounds.setdefault(found[0], []).append(found[1])
+    plans = [(_usable(names, bounds, frame.nrow), order) for names, order in frame.orderings()]
+    plan, order = max(plans, key=lambda candidate: len(candidate[0]))
+    rest = [term for term in terms if all(term is not bound.term for _, bound in plan)]
+    if not plan or not all(map(_is_row_by_row, rest)):
+        return None
+
+    ranges = Ranges.everything(frame.nrow, 1, order)
+    for name, bound in plan:
+        narrow = _narrow_to_values if bound.op == "==" else _narrow_to_side
+        ranges = narrow(ranges, frame.columns[name], bound)
+    sizes = np.maximum(ranges.stops - ranges.starts, 0)
+    if order is not None and not search_pays(frame.nrow, int(sizes.sum())):
+        return None  # sorting so many rows back into place takes longer than a scan
+    return Searched(_rows(ranges, sizes), rest, "the key" if order is None else "an index")
+
+
+def _is_row_by_row(term: Node) -> bool:
+    """Whether a row's answer is the same whichever other rows are present."""
+
+    def operands(node: Node) -> tuple[Node, ...]:
+        among_constants = node.kind is Kind.LOOKUP and not any(arg.free for arg in node.args[1:])
+        return node.args[:1] if among_constants else node.args
+
+    nodes = walk([term], operands)
+    return all(n.kind in _ROW_BY_ROW or len(operands(n)) < len(n.args) for n in nodes)
+
+
+def _as_bound(term: Node, frame: Frame) -> tuple[str, Bound] | None:
+    """With its values in the column's type, and only those that a row could equal."""
+    is_among = term.op is lookup.isin
+    if not is_among and (term.op is not compare.compare or term.label == "!="):
+        return None
+    left, right = term.args
+    op = "==" if is_among else term.label
+    if left.kind is Kind.CONSTANT and not is_among:
+        left, right, op = right, left, compare.MIRRORED[op]
+    if left.kind is not Kind.COLUMN or left.label == "fi" or left.op not in frame.columns:
+        return None
+    if right.kind is not Kind.CONSTANT and not (is_among and right.kind is Kind.VALUES):
+        return None
+    column = frame.columns[left.op]
+    if not column.dtype.is_ordered or (op != "==" and column.dtype.kind is TypeKind.CATEGORY):
+        return None
+    ours, values = compare.of_one_family(column, right.op, "cannot compare {} with {}")
+    values, hopeless = in_type_of(column, values) if ours is column else (values, None)
+    hopeless = hopeless if is_among else either(hopeless, values.missing())
+    if ours is not column or (hopeless is not None and op != "=="):
+        return None
+    if hopeless is not None:
+        values = values.take(which(~hopeless))
+    return left.op, Bound(term, op, values)
+
+
+def _usable(names: Names, bounds: dict[str, list[Bound]], nrow: int) -> list[tuple[str, Bound]]:
+    """Equalities on the first columns of an ordering, and then inequalities on the next."""
+    plan: list[tuple[str, Bound]] = []
+    probes = 1
+    for name in names:
+        equality = next((bound for bound in bounds.get(name, ()) if bound.op == "=="), None)
+        if equality is None:
+            return plan + [(name, bound) for bound in bounds.get(name, ())]
+        probes *= len(equality.values)
+        if not search_pays(nrow, probes):
+            break
+        plan.append((name, equality))
+    return plan
+
+
+def _narrow_to_values(ranges: Ranges, column: Vector, bound: Bound) -> Ranges:
+    values = bound.values
+    if len(values) > 1:
+        numbers = Vector.of(values.data) if values.dtype.kind is TypeKind.CATEGORY else values
+        values = values.take(picks.distinct(whole(len(values)), numbers).rows)
+    starts, stops = ranges.starts.repeat(len(values)), ranges.stops.repeat(len(values))
+    each = np.tile(np.arange(len(values), dtype=np.int32), len(ranges.starts))
+    ranges = Ranges(starts, stops, ranges.order)
+    ranges.narrow(column, values.take(each, complete=True))
+    return ranges
+
+
+def _narrow_to_side(ranges: Ranges, column: Vector, bound: Bound) -> Ranges:
+    return ranges.where(column, bound.op, bound.values.repeated(len(ranges.starts)))
+
+
+def _rows(ranges: Ranges, sizes: Positions) -> Rows:
+    if ranges.order is None and len(sizes) == 1:
+        return Rows.between(int(ranges.starts[0]), int(ranges.starts[0] + sizes[0]))
+    in_place = np.argsort(ranges.starts)
+    places = expand(ranges.starts[in_place], offsets_of(sizes[in_place]))
+    return Rows.at(places if ranges.order is None else np.sort(gather(ranges.order, places)), True)

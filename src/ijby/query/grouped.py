@@ -1,0 +1,102 @@
+"""What `by`, `keyby` and `having` mean: the groups that `j` is computed for."""
+
+from ijby.compute.grouping import find_runs, slots_of
+from ijby.compute.groups import Groups
+from ijby.compute.logic import is_true
+from ijby.compute.ordering import sort_rows
+from ijby.compute.sorting import is_identity
+from ijby.data.frame import Frame, Names
+from ijby.data.rows import Rows
+from ijby.errors import InvalidError
+from ijby.expr.expand import name_of
+from ijby.expr.nodes import Kind, Node
+from ijby.query.clauses import by, having
+from ijby.query.evaluate import columns_of, evaluate
+from ijby.query.join import Join
+from ijby.query.scope import Scope, Wrap
+from ijby.query.selection import Selection
+
+
+def grouped(selection: Selection, clause: by, wrap: Wrap) -> tuple[Scope, str]:
+    """The selection in groups, and the method that found them."""
+    scope = Scope(selection, wrap)
+    names, nodes = _named_groups(clause, scope)
+    if not nodes:
+        return scope, "no columns"
+    vectors = columns_of(nodes, scope)
+    own = [_own_name(node, selection) for node in nodes]
+    leading = selection.key[: len(own)]
+    if set(own) == set(leading):
+        scope.groups, method = find_runs(vectors), "runs of the key"
+        scope.sorted_by = tuple(names[own.index(name)] for name in leading)
+    else:
+        slots = slots_of(vectors)
+        scope.groups, method = Groups.by_first_appearance(slots), slots.method
+    firsts = Rows.at(scope.groups.firsts, ascending=True)
+    if scope.groups.count == scope.groups.nrow:
+        firsts = Rows.between(0, scope.groups.count)
+    scope.keys = Frame.of(zip(names, map(firsts.of, vectors), strict=True)).columns
+    scope.plain = tuple(name for name, mine in zip(names, own, strict=True) if name == mine)
+    return scope, method
+
+
+def _own_name(node: Node, selection: Selection) -> str | None:
+    """The name that "f" has for it, if it is a plain column."""
+    if node.kind is not Kind.COLUMN:
+        return None
+    if node.label == "f" or selection.sources("f").get(node.op) == selection.source(
+        node.label, node.op
+    ):
+        return str(node.op)
+    return None
+
+
+def _named_groups(clause: by, scope: Scope) -> tuple[Names, list[Node]]:
+    named: list[tuple[str, Node]] = []
+    for name, root in clause.items:
+        node = scope.expand(root)
+        if not isinstance(node, dict):
+            named.append(((name_of(node) or f"V{len(named) + 1}") if name is None else name, node))
+        elif name is None:
+            named += node.items()
+        else:
+            raise InvalidError(
+                f"{root!r} is several columns, so it cannot have the one name {name!r}."
+            )
+    return tuple(name for name, _ in named), [node for _, node in named]
+
+
+def for_each_i(join: Join, keep_unmatched: bool, wrap: Wrap) -> Scope:
+    selection, runs, each_i = join.each_i(keep_unmatched)
+    scope = Scope(selection, wrap, runs)
+    scope.each_i, scope.plain = each_i, selection.columns.heading
+    scope.keys = {name: each_i.of(selection.source("f", name).vector) for name in scope.plain}
+    return scope
+
+
+def in_key_order(scope: Scope) -> Scope:
+    """With the groups sorted by their columns."""
+    names = tuple(scope.keys)
+    if scope.sorted_by != names and names:
+        order = sort_rows(list(scope.keys.values())).order
+        if not is_identity(order):
+            scope = scope.regrouped(scope.selection, scope.groups.reordered(order), Rows.at(order))
+    scope.sorted_by = names
+    return scope
+
+
+def kept_by(scope: Scope, clause: having) -> Scope:
+    value = evaluate(clause.condition, scope)
+    if not value.is_single:
+        raise InvalidError(
+            f"{clause.condition!r} has a value for each row, and having needs one for each group. "
+            "Reduce it, as with .any() or .all(), or to pick rows put it in i."
+        )
+    keep = is_true(value.vector.repeated(scope.groups.count))
+    if keep.all():
+        return scope
+    positions, groups = scope.groups.only(keep)
+    rows = Rows.at(positions, ascending=True)
+    kept = scope.regrouped(scope.selection.subset(rows), groups, Rows.where(keep))
+    kept.before = (scope.selection, rows)
+    return kept

@@ -1,0 +1,146 @@
+"""What `i` means: the rows that it picks, or the table that it joins."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ijby.compute.convert import as_frame, is_table
+from ijby.compute.digits import integer_range
+from ijby.compute.exact import described
+from ijby.compute.logic import is_true
+from ijby.compute.sorting import ascends
+from ijby.data.arrays import copied, sequence
+from ijby.data.dtypes import BOOL
+from ijby.data.frame import Frame
+from ijby.data.rows import Rows
+from ijby.data.vector import Vector
+from ijby.errors import InvalidError, KindError, PositionError
+from ijby.expr.build import checked_slice, order, to_node
+from ijby.expr.nodes import Kind, Node
+from ijby.query import filters
+from ijby.query.clauses import DEFAULT_ON, Anti, J
+from ijby.query.evaluate import evaluate, ordered_rows
+from ijby.query.join import Join
+from ijby.query.parse import Query
+from ijby.query.scope import Scope, Wrap
+from ijby.query.selection import Selection
+from ijby.query.values import conformed
+
+
+class Picked(NamedTuple):
+    rows: Rows
+    method: str
+    is_one: bool = False  # whether `i` is one integer
+
+
+def rows_of_i(frame: Frame, query: Query, wrap: Wrap) -> Picked | Join:
+    i: Any = query.i
+    if type(i) is slice and query.on is None:
+        return Picked(_sliced(i, frame.nrow), "slice")
+    if type(i) is int and query.on is None:
+        return Picked(one_row(i, frame.nrow), "position", is_one=True)
+    if isinstance(i, Anti):
+        join = Join(frame, _table(i.other), query.on or DEFAULT_ON, wrap)
+        return Picked(join.unmatched_rows(), f"anti join by {join.matches.method}")
+    if isinstance(i, J) or is_table(i):
+        return Join(frame, _table(i), query.on or DEFAULT_ON, wrap)
+    if i is None:
+        raise KindError("None picks no rows. For all of them, write a colon: DT[:, ...].")
+
+    node = None if isinstance(i, order | slice) else to_node(i)
+    if node is not None and _is_lookup(node, query):
+        return Join(frame, Frame({"V1": node.op}), query.on or DEFAULT_ON, wrap)
+    if query.on is not None:
+        raise InvalidError(
+            "on(...) is for a join, so i must be a table, J(...) or values to look up."
+        )
+    scope = Scope(Selection.everything(frame), wrap)
+    if node is None:
+        return Picked(Rows.at(ordered_rows(i.rule, scope)), "radix sort")
+    return _searched(frame, node, wrap) or _evaluated(node, scope)
+
+
+def _table(i: object) -> Frame:
+    return i.frame() if isinstance(i, J) else as_frame(i)
+
+
+def _is_lookup(node: Node, query: Query) -> bool:
+    """Values that cannot be positions are looked up, as are any when `on` names a column."""
+    if node.kind not in (Kind.CONSTANT, Kind.VALUES):
+        return False
+    dtype = node.op.dtype
+    return (
+        dtype.is_text
+        or dtype.is_temporal
+        or bool(query.on and query.on.conditions)
+        or (query.on is not None and not len(node.op))
+    )
+
+
+def _sliced(rows: slice, nrow: int) -> Rows:
+    span = range(*slice(*checked_slice(rows)).indices(nrow))
+    if span.step == 1 or len(span) <= 1:
+        return Rows.between(span.start, span.start + len(span)) if span else Rows.between(0, 0)
+    return Rows.at(sequence(len(span), span.start, span.step), ascending=span.step > 0)
+
+
+def _out_of_range(position: int, nrow: int) -> PositionError:
+    hint = " The last row is -1, or N - 1." if position == nrow else ""
+    return PositionError(
+        f"there is no row {position:,} among {nrow:,}. Positions start at 0.{hint} "
+        f"To look a number up in the key, write J({position})."
+    )
+
+
+def one_row(position: int, nrow: int) -> Rows:
+    if not -nrow <= position < nrow:
+        raise _out_of_range(position, nrow)
+    return Rows.between(position % nrow, position % nrow + 1)
+
+
+def _at_positions(positions: Vector, nrow: int) -> Rows:
+    missing = positions.missing()
+    least, most = integer_range(positions.numbers)
+    if (
+        len(positions)
+        and (missing is None or not missing.all())
+        and (least < -nrow or most >= nrow)
+    ):
+        raise _out_of_range(most if most >= nrow else least, nrow)
+    rows = copied(positions.data, np.int32)
+    if least < 0:
+        rows[rows < 0] += nrow
+    if missing is not None:
+        rows[missing] = -1
+    return Rows.at(rows, ascending=missing is None and ascends((rows, None)))
+
+
+def _searched(frame: Frame, condition: Node, wrap: Wrap) -> Picked | None:
+    found = None if condition.several else filters.search(frame, condition)
+    if found is None:
+        return None
+    rows, method = found.rows, f"binary search of {found.method}"
+    for term in found.rest:
+        scope = Scope(Selection(frame, rows), wrap)
+        flags = is_true(conformed(evaluate(term, scope), scope.groups), "each side of &")
+        rows = rows.then(Rows.where(flags))
+    return Picked(rows, method + (", then a scan of its rows" if found.rest else ""))
+
+
+def _evaluated(node: Node, scope: Scope) -> Picked:
+    value = evaluate(node, scope)
+    vector, nrow = value.vector, scope.groups.nrow
+    if vector.dtype is BOOL and (len(vector) or node.kind is not Kind.VALUES):
+        if len(vector) != nrow or value.is_single:
+            found = "one value" if value.is_single else f"{len(vector):,} values"
+            raise InvalidError(
+                f"a condition needs a value for each of the {nrow:,} rows, and this has {found}. "
+                "Booleans are never repeated; for every second row, write a slice such as 1::2."
+            )
+        return Picked(Rows.where(is_true(vector)), "scan")
+    if not vector.dtype.is_whole:
+        raise KindError(
+            f"rows are picked by booleans or integers, not by {described(vector)}. To look values "
+            "up in the key, write J(...); for a column, put it second: DT[:, ...]."
+        )
+    return Picked(_at_positions(vector, nrow), "positions", is_one=value.is_single)

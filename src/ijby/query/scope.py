@@ -1,0 +1,72 @@
+"""Selected rows in their groups: all that an expression is evaluated against."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ijby.compute.groups import Groups, whole
+from ijby.data.arrays import filled
+from ijby.data.frame import Frame, Names
+from ijby.data.rows import Rows
+from ijby.data.vector import Vector
+from ijby.expr.expand import Expanded, expand
+from ijby.expr.nodes import Node
+from ijby.query.selection import Selection, Source
+from ijby.query.values import Shape, Value
+
+Wrap = Callable[[Frame], Any]  # makes the DataTable that a user's function gets as SD
+
+
+class Scope:
+    """`keys` has the value of each group's columns, and `plain` names those that are the table's.
+
+    Under EACHI, `each_i` is the row of `i` that each group is for.
+    After `having`, `before` is the selection that it filtered, with the rows that it kept.
+    """
+
+    __slots__ = ("before", "each_i", "groups", "keys", "plain", "selection", "sorted_by", "wrap")
+
+    def __init__(self, selection: Selection, wrap: Wrap, groups: Groups | None = None) -> None:
+        self.selection = selection
+        self.wrap = wrap
+        self.groups = whole(selection.rows.count) if groups is None else groups
+        self.keys: dict[str, Vector] = {}
+        self.plain: Names = ()
+        self.sorted_by: Names = ()
+        self.each_i: Rows | None = None
+        self.before: tuple[Selection, Rows] | None = None
+
+    def regrouped(self, selection: Selection, groups: Groups, picked: Rows) -> "Scope":
+        """With only the `picked` groups, in that order."""
+        scope = Scope(selection, self.wrap, groups)
+        scope.keys = {name: picked.of(vector) for name, vector in self.keys.items()}
+        scope.plain, scope.before = self.plain, self.before
+        scope.sorted_by = self.sorted_by if picked.ascending else ()
+        scope.each_i = None if self.each_i is None else self.each_i.then(picked)
+        return scope
+
+    def expand(self, node: Node) -> Expanded:
+        return expand(node, lambda table: self.selection.schema(table, self.plain))
+
+    def per_row(self, vector: Vector) -> Value:
+        return Value(vector, Shape.ROWS, self.groups)
+
+    def column(self, table: str, name: str) -> Value:
+        source = self.selection.source(table, name)
+        if self.each_i is not None and source.of_i and (table == "fi" or name not in self.plain):
+            return Value(self.each_i.of(source.vector), Shape.PER_GROUP)
+        return self.per_row(self.selection.values(source))
+
+    def may_be_missing(self, source: Source) -> bool:
+        """Whether the whole column has a missing value, or the join gives it one."""
+        return source.vector.missing() is not None or not self.selection.rows_of(source).complete
+
+    def symbol(self, name: str) -> Value:
+        count = self.groups.count
+        if name == "I":
+            return self.per_row(Vector.of_positions(self.selection.rows.positions))
+        if name == "N":
+            return Value(Vector.of_counts(self.groups.sizes), Shape.PER_GROUP)
+        numbers = np.arange(1, count + 1) if name == "GRP" else filled(count, count, np.int64)
+        return Value(Vector.of_counts(numbers), Shape.PER_GROUP)

@@ -1,0 +1,168 @@
+"""What `j` means when it is not an update: a table, a column or a value."""
+
+from collections.abc import Mapping
+from itertools import takewhile
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ijby.compute.groups import Runs
+from ijby.data.arrays import Mask
+from ijby.data.frame import Frame, checked_name
+from ijby.data.python import item
+from ijby.data.vector import Vector
+from ijby.errors import InvalidError, KindError, shown
+from ijby.expr.build import to_node
+from ijby.expr.expand import plain_name
+from ijby.expr.expression import f
+from ijby.expr.nodes import Kind, Node
+from ijby.expr.selectors import Selector
+from ijby.query.clauses import Item
+from ijby.query.evaluate import evaluate_items
+from ijby.query.returns import Returned
+from ijby.query.scope import Scope
+from ijby.query.values import Value, common_groups, conformed, padded
+
+
+class Items(NamedTuple):
+    """The parts of `j`, and whether its form is that of a table."""
+
+    items: list[Item]
+    is_table: bool
+
+
+class Computed(NamedTuple):
+    name: str | None
+    value: Value
+    node: Node | None  # None for a column that a function named
+
+
+def items_of(j: object) -> Items:
+    if isinstance(j, Mapping):
+        return Items([(checked_name(name), to_node(value)) for name, value in j.items()], True)
+    if isinstance(j, list | tuple | range):
+        return Items([item for part in j for item in items_of(part).items], True)
+    if isinstance(j, bool | np.bool_ | set):
+        raise KindError(
+            f"{shown(j)} does not pick columns. List their names; for a constant, use dt.lit()."
+        )
+    if isinstance(j, str | int | np.integer | slice | Selector):
+        return Items([(None, f[j]._node)], False)
+    return Items([(None, to_node(j))], False)
+
+
+def expanded(items: list[Item], scope: Scope) -> tuple[list[Item], bool]:
+    """One item for each column, and whether any stood for several."""
+    result: list[Item] = []
+    several = False
+    for name, root in items:
+        node = scope.expand(root)
+        if not isinstance(node, dict):
+            result.append((name, node))
+        elif name is None:
+            result += node.items()
+            several = True
+        elif len(node) == 1:
+            result.append((name, next(iter(node.values()))))
+        else:
+            raise InvalidError(
+                f"{root!r} is {len(node)} columns, so it cannot have the one name {name!r}. "
+                "Leave the name out, and use .prefix() or .suffix(); or combine them with axis=1."
+            )
+    return result, several
+
+
+def computed(items: list[Item], scope: Scope) -> tuple[list[Computed], Returned | None]:
+    """Each item's value, and what the last function among them returned."""
+    result: list[Computed] = []
+    returned = None
+    values = evaluate_items([node for _, node in items], scope)
+    for (name, node), value in zip(items, values, strict=True):
+        if not isinstance(value, Returned):
+            result.append(Computed(name, value, node))
+            continue
+        returned = value
+        if name is None and value.value is None:
+            result += [Computed(own, column, None) for own, column in value.columns.items()]
+        elif scope.groups.count:  # with no group it was not called, so its type is unknown
+            result.append(Computed(name, value.single(), node))
+    return result, returned
+
+
+def select(j: Items, scope: Scope, is_grouped: bool, one_row: bool) -> Any:
+    """A Frame, a Vector, or else a Python value."""
+    items, several = expanded(j.items, scope)
+    items = [(name, node) for name, node in items if not _is_group_column(name, node, scope)]
+    is_alone = not j.is_table and not several and len(items) == 1
+    whole_j = is_alone and items[0][1].kind is Kind.FUNCTION
+    if whole_j:
+        node = items[0][1]
+        items = [
+            (
+                None,
+                Node(node.kind, node.op, node.label, node.args, {**node.options, "whole_j": True}),
+            )
+        ]
+    columns, returned = computed(items, scope)
+    if whole_j and not columns:
+        return (
+            Frame({name: v.read(0, 0) for name, v in scope.keys.items()}, scope.sorted_by)
+            if is_grouped
+            else None
+        )
+    if is_alone and not is_grouped and columns[0].node is not None:
+        return _alone(columns[0].value, one_row)
+    return _table(columns, scope, returned.silent if whole_j and returned else None)
+
+
+def _is_group_column(name: str | None, node: Node, scope: Scope) -> bool:
+    if node.kind is not Kind.COLUMN or node.op not in scope.plain or name not in (None, node.op):
+        return False
+    selection = scope.selection
+    return selection.source(node.label, node.op) == selection.source("f", node.op)
+
+
+def _alone(value: Value, one_row: bool) -> Any:
+    if not value.is_single and not one_row:
+        return value.vector
+    if len(value.vector) != 1:
+        raise InvalidError(
+            f"one row was asked for, so j must give one value, and it gives {len(value.vector):,}. "
+            "For a Column, put the position in a list."
+        )
+    return item(value.vector)
+
+
+def _table(columns: list[Computed], scope: Scope, silent: Mask | None) -> Frame:
+    values, count = [column.value for column in columns], scope.groups.count
+    if scope.each_i is not None:
+        unmatched = scope.groups.sizes == 0
+        values = [
+            padded(value, unmatched if silent is None else unmatched & ~silent) for value in values
+        ]
+    groups = common_groups(values, count)
+    vectors: list[Vector]
+    if groups is None:
+        heads, vectors = scope.keys, [value.vector.repeated(count) for value in values]
+    else:
+        runs = groups if isinstance(groups, Runs) else Runs(groups.offsets)
+        heads = {name: runs.spread(vector) for name, vector in scope.keys.items()}
+        vectors = [conformed(value, runs) for value in values]
+    names = [_name(column, at) for at, column in enumerate(columns)]
+    key = scope.sorted_by if scope.keys else _surviving_key(names, columns, scope)
+    return Frame.of([*heads.items(), *zip(names, vectors, strict=True)], key)
+
+
+def _name(column: Computed, at: int) -> str:
+    own = None if column.node is None else plain_name(column.node)
+    return next(name for name in (column.name, own, f"V{at + 1}") if name is not None)
+
+
+def _surviving_key(names: list[str], columns: list[Computed], scope: Scope) -> tuple[str, ...]:
+    """The key, up to its first column that `j` does not pass through as it is."""
+    intact = {
+        name
+        for name, (_, _, node) in zip(names, columns, strict=True)
+        if node is not None and node.kind is Kind.COLUMN and node.op == name and node.label != "fi"
+    }
+    return tuple(takewhile(intact.__contains__, scope.selection.key))

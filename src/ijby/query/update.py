@@ -1,0 +1,150 @@
+"""What `let` means. Everything that can fail happens here, before the table is touched."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ijby.compute import text
+from ijby.compute.cast import fitted
+from ijby.compute.convert import as_vector
+from ijby.compute.exact import unify
+from ijby.compute.grouping import find_groups, slots_of
+from ijby.compute.groups import Groups
+from ijby.compute.reductions import count_distinct, end
+from ijby.data.arrays import Positions, filled, sequence, which
+from ijby.data.frame import Frame
+from ijby.data.python import from_scalar, item
+from ijby.data.rows import Rows
+from ijby.data.state import Patch, State
+from ijby.data.vector import Vector
+from ijby.errors import InvalidError, checked_count, in_clause, shown
+from ijby.expr.expression import Expr
+from ijby.expr.nodes import Kind
+from ijby.query.clauses import let
+from ijby.query.rows import one_row
+from ijby.query.scope import Scope
+from ijby.query.select import computed, expanded
+from ijby.query.values import conformed
+
+_SPARE_STRINGS = 1 << 10
+
+
+class Change(NamedTuple):
+    """Either a whole new Frame, or patches to some rows of the present one."""
+
+    frame: Frame | None
+    patches: dict[str, Patch]
+
+    def apply(self, state: State) -> None:
+        if self.frame is None:
+            state._patch(self.patches)
+        else:
+            state._swap(self.frame)
+
+
+def values_of(clause: let, scope: Scope) -> dict[str, Vector]:
+    """For each column to write, a value for each of the scope's rows, or one for all."""
+    items, _ = expanded(clause.items, scope)
+    for name, node in items:
+        if name is None and node.kind is not Kind.FUNCTION:
+            raise InvalidError(f"let needs a name for {node!r}, as in let(name=...).")
+    values: dict[str, Vector] = {}
+    if not scope.groups.count:  # a function is then not called, but its column still appears
+        values = {
+            name: from_scalar(None) for name, node in items if name and node.kind is Kind.FUNCTION
+        }
+    for name, value, _ in computed(items, scope)[0]:
+        if name is None:
+            raise InvalidError("a function without a name in let must return a dict or a table.")
+        if name in values:
+            raise InvalidError(f"let writes {shown(name)} twice. Keep one, or chain two updates.")
+        with in_clause(f"j, for {shown(name)}"):
+            values[name] = conformed(value, scope.groups, repeat=False)
+    return values
+
+
+def replacing(frame: Frame, values: dict[str, Vector]) -> Change:
+    """Whole columns, type and all. None, which has no type, keeps the column's."""
+    nrow = frame.nrow
+    columns = dict(frame.columns)
+    for name, vector in values.items():
+        keeps_type = name in columns and len(vector) == 1 and vector.is_untyped()
+        columns[name] = columns[name].blank(nrow) if keeps_type else vector.repeated(nrow)
+    return Change(frame.with_columns(columns, changed=values), {})
+
+
+def patching(frame: Frame, rows: Rows, values: dict[str, Vector], conflict: str) -> Change:
+    """`conflict` is "first", "last" or "raise", for a row that is there more than once."""
+    if not rows.is_range:
+        rows, values = _one_value_per_row(rows.positions, values, conflict)
+    patches = {}
+    for name, vector in values.items():
+        if rows.count or name not in frame.columns:
+            with in_clause(f"j, for {shown(name)}"):
+                patches[name] = patch_of(frame, name, rows, vector)
+    return Change(None, patches)
+
+
+def cell_patch(frame: Frame, row: int, name: str, value: object) -> dict[str, Patch]:
+    rows = one_row(row if type(row) is int else checked_count("row", row), frame.nrow)
+    if isinstance(value, Expr) or len(vector := as_vector(value)) != 1:
+        raise InvalidError(f"set writes one value, and {shown(value)} is not one. Use let.")
+    return {name: patch_of(frame, name, rows, vector)}
+
+
+def patch_of(frame: Frame, name: str, rows: Rows, values: Vector) -> Patch:
+    """Requires: the rows are real and distinct."""
+    where = slice(rows.start, rows.start + rows.count) if rows.is_range else rows.positions
+    if name not in frame.columns:
+        return Patch(where, values, values.blank(frame.nrow))
+    column = frame.columns[name]
+    if len(column.pool) > 4 * len(column) + _SPARE_STRINGS:  # mostly strings that were overwritten
+        column = text.compact(column)
+    if (fit := fitted(values, column)) is not None:
+        return Patch(where, fit, None if column is frame.columns[name] else column.copy())
+    overwritten = filled(frame.nrow, False, np.bool_)
+    overwritten[where] = True
+    wide, fit = unify([column.without(overwritten), values])
+    return Patch(where, fit, wide.copy())
+
+
+def _one_value_per_row(
+    positions: Positions, values: dict[str, Vector], conflict: str
+) -> tuple[Rows, dict[str, Vector]]:
+    def at(places: Positions) -> dict[str, Vector]:
+        return {name: v if len(v) == 1 else v.take(places) for name, v in values.items()}
+
+    if not Rows.at(positions).complete:
+        real = which(positions >= 0)
+        positions, values = positions[real], at(real)
+    slots = slots_of([Vector.of(positions)])
+    if slots.first_rows()[1] == len(positions):
+        return Rows.at(positions), values
+    cells = Groups.by_first_appearance(slots)
+    if conflict == "raise":
+        for name, vector in values.items():
+            _check_agreement(name, vector, cells, positions)
+    places = end(cells, Vector.of(sequence(len(positions))), conflict == "last", skipna=False).data
+    return Rows.at(positions[places]), at(places)
+
+
+def _check_agreement(name: str, values: Vector, cells: Groups, positions: Positions) -> None:
+    if len(values) == 1:
+        return
+    comparable = values
+    if not values.dtype.is_ordered:  # these agree if they are the very same
+        same = (
+            np.fromiter(map(id, values.data), np.uint64)
+            if values.data.dtype == object
+            else values.data
+        )
+        comparable = Vector.of(same)
+    disputed = count_distinct(cells, comparable, skipna=False).data > 1
+    if disputed.any():
+        places = which(cells.ids == disputed.argmax())
+        first, second = places[find_groups([comparable.take(places)]).firsts[:2]]
+        raise InvalidError(
+            f"two rows of i would give row {positions[first]:,} of {shown(name)} different values, "
+            f"{shown(item(values, first))} and {shown(item(values, second))}. Make the keys of i "
+            'unique, or say which wins: on(..., conflict="first") or "last". No row was changed.'
+        )
