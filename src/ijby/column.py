@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ijby import display
 from ijby.compute.convert import as_typed_vector, as_vector
 from ijby.data import arrow, python
 from ijby.data.arrays import Array
 from ijby.data.dtypes import DType, as_dtype
 from ijby.data.dtypes import Kind as TypeKind
 from ijby.data.vector import HoldsVector
+from ijby.display import column_text
 from ijby.errors import KindError, PositionError
 from ijby.expr.expression import Expr
 from ijby.expr.methods import Methods
@@ -84,7 +84,7 @@ class Column(Methods[Any], HoldsVector):
         return python.item(self._vector, int(rows) % len(self))
 
     def __repr__(self) -> str:
-        return display.column_text(self._vector)
+        return column_text(self._vector)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Column, (self._vector,)

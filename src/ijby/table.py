@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
 
-from ijby import display
 from ijby.column import Column
 from ijby.compute.convert import as_frame, frame_of_columns
 from ijby.data import arrow, python
@@ -14,6 +13,7 @@ from ijby.data.dtypes import DType
 from ijby.data.frame import Frame, Names, checked_name
 from ijby.data.state import State
 from ijby.data.vector import Vector
+from ijby.display import table_html, table_text
 from ijby.errors import (
     ColumnError,
     InvalidError,
@@ -132,10 +132,10 @@ class DataTable(State):
         return isinstance(name, str) and name in self._frame.columns
 
     def __repr__(self) -> str:
-        return display.table_text(self._frame)
+        return table_text(self._frame)
 
     def _repr_html_(self) -> str:
-        return display.table_html(self._frame)
+        return table_html(self._frame)
 
     def _ipython_key_completions_(self) -> list[str]:
         return list(self.names)
