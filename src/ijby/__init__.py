@@ -6,6 +6,7 @@ from ijby.errors import Error
 from ijby.expr.build import order
 from ijby.expr.expression import GRP, NGRP, SD, Expr, I, N, f, fi, fx
 from ijby.expr.selectors import patterns, types
+from ijby.files import fread
 from ijby.functions import (
     apply,
     corr,
@@ -61,6 +62,7 @@ __all__ = [
     "fifelse",
     "frank",
     "frankv",
+    "fread",
     "fx",
     "having",
     "invisible",
