@@ -1,0 +1,16 @@
+from hypothesis import HealthCheck, settings
+
+# Every run tries the same examples, so a failure on one machine is a failure on all.
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=50,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+# For a deeper search: pytest --hypothesis-profile=thorough
+settings.register_profile(
+    "thorough", settings.get_profile("seeded"), derandomize=False, max_examples=1000
+)
+settings.load_profile("seeded")
