@@ -14,7 +14,7 @@ lint: .venv/built .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 bench: .venv/built .venv/dev
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -7,25 +7,58 @@
 namespace ijby {
 namespace {
 
-template <class T, class Row>
-void take_as(In<T> values, In<Row> rows, i64 base, T fill, T* out) {
-  constexpr size_t kCachedBytes = 1 << 20;
-  const bool far = values.size_bytes() > kCachedBytes;
-  for_ranges(rows.size(), [=](size_t begin, size_t end) {
-    // Without a branch, as rows that match nothing often fall at random.
-    const auto address = [=, &fill](size_t k) {
-      const size_t row = size_t(i64(rows[k]) - base);
-      const auto choice = std::uintptr_t{0} - (row < values.size());
-      const auto there = reinterpret_cast<std::uintptr_t>(values.data()) + row * sizeof(T);
-      return reinterpret_cast<const T*>((there & choice) |
-                                        (reinterpret_cast<std::uintptr_t>(&fill) & ~choice));
-    };
-    size_t k = begin;
-    for (; far && k + kLookahead < end; ++k) {
+template <class Row>
+IJBY_WIDE std::pair<Row, Row> extent(In<Row> rows) {
+  Row low = rows[0], high = rows[0];
+  for (const Row row : rows) {
+    low = std::min(low, row);
+    high = std::max(high, row);
+  }
+  return {low, high};
+}
+
+// Runs out[k] = *address(k) over [begin, end). If `far`, it asks for memory ahead, up to `limit`.
+template <class T, class Address>
+void copy_cells(size_t begin, size_t end, size_t limit, bool far, T* __restrict out,
+                Address address) {
+  size_t k = begin;
+  if (far) {
+    for (const size_t stop = std::min(end, limit - std::min(limit, kLookahead)); k < stop; ++k) {
       prefetch(address(k + kLookahead));
       out[k] = *address(k);
     }
-    for (; k < end; ++k) out[k] = *address(k);
+  }
+#pragma GCC unroll 4
+  for (; k < end; ++k) out[k] = *address(k);
+}
+
+// A block of rows is looked over first, so that the usual one needs no check of each row, and one
+// that stays close together, as a filter's does, needs no prefetching.
+template <class T, class Row>
+void take_as(In<T> values, In<Row> rows, i64 base, T fill, T* out) {
+  constexpr size_t kBlock = 2048, kNearBytes = 1 << 19;
+  // Addresses are integers here, as a prefetch may be handed one that is out of range.
+  const auto origin = reinterpret_cast<std::uintptr_t>(values.data()) - u64(base) * sizeof(T);
+  const auto blank = reinterpret_cast<std::uintptr_t>(&fill);
+  const auto unchecked = [=](size_t k) {
+    return reinterpret_cast<const T*>(origin + u64(rows[k]) * sizeof(T));
+  };
+  const auto checked = [=](size_t k) {  // without a branch, as gaps often fall at random
+    const auto inside = std::uintptr_t{0} - (u64(rows[k]) - u64(base) < values.size());
+    return reinterpret_cast<const T*>(((origin + u64(rows[k]) * sizeof(T)) & inside) |
+                                      (blank & ~inside));
+  };
+  for_ranges(rows.size(), [=](size_t begin, size_t limit) {
+    for (size_t end; begin < limit; begin = end) {
+      end = std::min(begin + kBlock, limit);
+      const auto [low, high] = extent(rows.subspan(begin, end - begin));
+      const bool far = std::min(u64(high) - u64(low), u64(values.size())) > kNearBytes / sizeof(T);
+      if (low >= base && u64(high) - u64(base) < values.size()) {
+        copy_cells(begin, end, limit, far, out, unchecked);
+      } else {
+        copy_cells(begin, end, limit, far, out, checked);
+      }
+    }
   });
 }
 

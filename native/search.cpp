@@ -1,7 +1,7 @@
 // Binary search of sorted rows, one column at a time, and the rule of a rolling join.
-#include <array>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "bind.h"
 #include "parallel.h"
@@ -183,11 +183,43 @@ void narrow_text(Text sorted, In<i32> order, Text probes, Out<i32> starts, Out<i
   narrow_all(TextCells{sorted}, order, TextCells{probes}, starts, stops, roll);
 }
 
+// The rows in [start, stop) that equal one value, given tests of a row that is not missing.
+template <class Cells, class Less, class Equal>
+std::tuple<i32, i32> find(Cells cells, i32 start, i32 stop, Less less, Equal equal) {
+  require(start >= 0 && size_t(stop) <= cells.size(), "a range passes the column");
+  start = bisect(start, stop, [&](i32 row) { return !cells.missing(row) && less(cells[row]); });
+  stop = gallop(start, stop, [&](i32 row) { return !cells.missing(row) && equal(cells[row]); });
+  return {start, stop};
+}
+
+std::tuple<i32, i32> find_integer(Column sorted, i64 value, i32 start, i32 stop) {
+  return visit(sorted.values, [&]<class T>(In<T> values) -> std::tuple<i32, i32> {
+    if constexpr (std::is_integral_v<T>) {
+      return find(
+          NumberCells<T>{values, sorted.mask}, start, stop,
+          [=](T cell) { return std::cmp_less(cell, value); },
+          [=](T cell) { return std::cmp_equal(cell, value); });
+    } else {
+      throw std::logic_error("a column is not of integers");
+    }
+  });
+}
+
+std::tuple<i32, i32> find_text(Text sorted, nb::bytes utf8, i32 start, i32 stop) {
+  const std::string_view value(utf8.c_str(), utf8.size());
+  return find(
+      TextCells{sorted}, start, stop, [=](std::string_view cell) { return cell < value; },
+      [=](std::string_view cell) { return cell == value; });
+}
+
 }  // namespace
 
 void bind_search(nb::module_& module) {
   bind(module, "narrow", narrow);
   bind(module, "narrow_text", narrow_text);
+  // These are over sooner than the interpreter's lock could be released and taken back.
+  module.def("find_integer", find_integer);
+  module.def("find_text", find_text);
 }
 
 }  // namespace ijby

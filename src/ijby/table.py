@@ -27,12 +27,14 @@ from ijby.expr.build import order
 from ijby.expr.expression import Expr, I
 from ijby.io import export
 from ijby.query import run, update
-from ijby.query.clauses import Anti, assignments, let
+from ijby.query.clauses import Anti, J, assignments, let
 from ijby.query.evaluate import ordered_rows
+from ijby.query.lookup import looked_up
 from ijby.query.names import means_columns, names_of, names_or_all
 from ijby.query.parse import ALL, Query, parse, parse_keywords
 from ijby.query.scope import Scope
 from ijby.query.selection import Selection
+from ijby.settings import current
 from ijby.verbs import arrange, bind, distinct, summary
 
 _HABITS = {
@@ -143,6 +145,9 @@ class DataTable(State):
     # Queries
 
     def __getitem__(self, brackets: Any) -> Any:
+        plain_lookup = type(brackets) is J and not current.verbose
+        if plain_lookup and (found := looked_up(self._frame, brackets)) is not None:
+            return self._of(found)
         if _is_text(brackets) and means_columns(self._frame, brackets):
             brackets = ALL, brackets
         return self._run(parse(brackets))
