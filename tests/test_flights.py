@@ -27,4 +27,5 @@ def test_table_matches_r(tables: dict[str, DataTable], title: str) -> None:
 
     assert list(columns) == list(IN_R[title])
     for name, expected in IN_R[title].items():
-        assert columns[name] == pytest.approx(expected, rel=1e-9), name
+        is_float = tables[title].dtypes[name] == "float64"
+        assert columns[name] == (pytest.approx(expected, rel=1e-9) if is_float else expected), name
