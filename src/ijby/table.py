@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 import numpy as np
 
 from ijby.column import Column
+from ijby.compute import keys
 from ijby.compute.convert import as_frame, frame_of_columns
 from ijby.data import arrow, python
 from ijby.data.arrays import Array
@@ -87,7 +88,7 @@ class DataTable(State):
             frame = frame_of_columns([*frame.columns.items(), *columns.items()])
         if key is not None:
             try:
-                frame = arrange.keyed(frame, _key_names(frame, key))
+                frame = keys.keyed(frame, _key_names(frame, key))
             except ColumnError as error:
                 raise ColumnError(
                     f"{error} {_option_not_column('key', 'sorts the table')}"
@@ -262,11 +263,11 @@ class DataTable(State):
 
     def setkey(self, *names: object) -> Self:
         """Sorts the rows by some columns and marks them as the key. `None` removes the key."""
-        return self._change(lambda frame: arrange.keyed(frame, _chosen(frame, "setkey", names)))
+        return self._change(lambda frame: keys.keyed(frame, _chosen(frame, "setkey", names)))
 
     def setindex(self, *names: object) -> Self:
         """Keeps the order by some columns, without moving a row. `None` removes all indexes."""
-        return self._change(lambda frame: arrange.indexed(frame, _chosen(frame, "setindex", names)))
+        return self._change(lambda frame: keys.indexed(frame, _chosen(frame, "setindex", names)))
 
     def setorder(self, *columns: object, na_last: bool = True) -> Self:
         """Sorts the rows, as `DT[order(...)]` would."""
@@ -274,7 +275,7 @@ class DataTable(State):
 
         def sorted_rows(frame: Frame) -> Frame:
             scope = Scope(Selection.everything(frame), self._of)
-            return arrange.in_order(frame, ordered_rows(rule, scope))
+            return keys.in_order(frame, ordered_rows(rule, scope))
 
         return self._change(sorted_rows)
 

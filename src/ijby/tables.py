@@ -1,10 +1,11 @@
 """Functions that make a table from values or from other tables."""
 
+from ijby.compute import keys
 from ijby.compute.convert import as_vector
 from ijby.errors import InvalidError
 from ijby.query.clauses import J, numbered
 from ijby.table import DataTable
-from ijby.verbs import arrange, bind
+from ijby.verbs import bind
 
 
 def CJ(*values: object, sorted: bool = True, unique: bool = False, **named: object) -> DataTable:
@@ -25,4 +26,4 @@ def CJ(*values: object, sorted: bool = True, unique: bool = False, **named: obje
 def SJ(*values: object, **named: object) -> DataTable:
     """The rows of `J`, as a table that is sorted and keyed by all its columns."""
     frame = J(*values, **named).frame()
-    return DataTable._of(arrange.keyed(frame, tuple(frame.columns)))
+    return DataTable._of(keys.keyed(frame, tuple(frame.columns)))

@@ -117,11 +117,11 @@ def fitted(values: Vector, column: Vector) -> Vector | None:
     dtype = column.dtype
     if dtype.is_text and values.dtype.is_text:
         return _fitted_text(values, column)
-    if values.is_untyped():
+    if dtype is BOOL and values.dtype is not BOOL and column.is_untyped():
+        return None
+    if values.is_untyped() or (not dtype.is_number and _is_all_nan(values)):
         return column.blank(len(values))
-    if dtype.kind is Kind.CARRIED or (
-        dtype is BOOL and values.dtype is not BOOL and column.is_untyped()
-    ):
+    if dtype.kind is Kind.CARRIED:
         return None
     values = iso_text_for(values, dtype)
     if dtype is not OBJECT and family(values.dtype) != family(dtype):
@@ -130,14 +130,22 @@ def fitted(values: Vector, column: Vector) -> Vector | None:
     return result if changed is None else None
 
 
+def _is_all_nan(values: Vector) -> bool:
+    """NaN is how NumPy and pandas write missing, whatever the type."""
+    return values.dtype.kind is Kind.FLOAT and len(values) > 0 and bool(np.isnan(values.data).all())
+
+
 def _fitted_text(values: Vector, column: Vector) -> Vector:
     if column.pool.starts_with(values.pool):
         return column.like(values.data)
-    values = text.compact(text.as_str(values))
     is_category = column.dtype.kind is Kind.CATEGORY
+    has_levels = is_category and values.dtype.kind is Kind.CATEGORY
+    values = values if has_levels else text.compact(text.as_str(values))
     if is_category or len(values.pool) <= _FEW_STRINGS:
         values = text.coded(values)
-        used = np.unique(values.data[values.data >= 0])
+        used, firsts = np.unique(values.data[values.data >= 0], return_index=True)
+        if not has_levels:  # new levels come in order of appearance, as that of codes means nothing
+            used = used[np.argsort(firsts)]
         pool, codes = column.pool.including(values.pool.decode(used), keep_distinct=is_category)
         code_of = np.full(len(values.pool), -1, np.int32)
         code_of[used] = codes
@@ -150,5 +158,10 @@ def together(column: Vector, values: Vector) -> tuple[Vector, Vector]:
     """Both in the column's type if the values fit it, else in one that holds both exactly."""
     if (fit := fitted(values, column)) is not None:
         return fit.like(column.data, column.mask), fit
-    wide, fit = unify([column, values])
+    return widened(column, values)
+
+
+def widened(column: Vector, values: Vector) -> tuple[Vector, Vector]:
+    """Both in one type that holds them exactly. Text may be ISO text for the column's times."""
+    wide, fit = unify([column, iso_text_for(values, column.dtype)])
     return wide, fit

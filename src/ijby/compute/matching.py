@@ -1,7 +1,7 @@
 """The `match` primitive: for each probe, the rows of a table that equal it, or that it rolls to."""
 
-import datetime
 import math
+import sys
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
@@ -58,10 +58,20 @@ class Matches(NamedTuple):
         return self._replace(counts=np.where(probes, np.int32(0), self.counts))
 
 
+class Span(NamedTuple):
+    """A length of time, as against a plain number."""
+
+    nanoseconds: int
+
+    @staticmethod
+    def of(duration: Vector) -> "Span":
+        return Span(int(duration.data[0]) * NANOSECONDS[duration.dtype.unit])
+
+
 class Roll(NamedTuple):
     direction: int  # 1 carries values forward, -1 backward, and 0 takes the nearest
     ends: tuple[bool, bool]  # whether to roll to a probe before the first value; after the last
-    limit: float | datetime.timedelta = math.inf
+    limit: float | Span = math.inf
 
 
 class Ranges(NamedTuple):
@@ -263,17 +273,16 @@ def narrow_many(
     ranges.narrow(column, probes, roll)
 
 
-def _limits(limit: float | datetime.timedelta, dtype: DType) -> tuple[int, float]:
+def _limits(limit: float | Span, dtype: DType) -> tuple[int, float]:
     """A distance in the steps of a column's type, as an integer and as a float."""
     if limit == math.inf:
         return 2**64 - 1, math.inf
-    if isinstance(limit, datetime.timedelta):
+    if isinstance(limit, Span):
         if not dtype.is_temporal:
-            raise InvalidError(f"the limit of a roll on {dtype} is a number, not the span {limit}.")
-        nanoseconds = Fraction(limit // datetime.timedelta(microseconds=1) * 1000)
-        steps = nanoseconds / NANOSECONDS[dtype.unit]
+            raise InvalidError(f"the limit of a roll on {dtype} is a number, not a timedelta.")
+        steps = Fraction(limit.nanoseconds, NANOSECONDS[dtype.unit])
     else:
         steps = Fraction(str(limit))  # so that 0.3 seconds is 300 ms, and not a hair less
         if dtype.is_temporal and dtype.kind is not Kind.DATE:
             steps *= NANOSECONDS["s"] // NANOSECONDS[dtype.unit]
-    return min(math.floor(steps), 2**64 - 1), float(steps)
+    return min(math.floor(steps), 2**64 - 1), float(min(steps, Fraction(sys.float_info.max)))

@@ -7,11 +7,13 @@ from collections.abc import Mapping
 from numbers import Real
 from typing import Any, Final, NamedTuple
 
+import numpy as np
+
 from ijby.compute.compare import MIRRORED
-from ijby.compute.convert import as_frame, frame_of_columns, is_column, is_table
-from ijby.compute.matching import Roll
+from ijby.compute.convert import as_frame, as_vector, frame_of_columns, is_column, is_table
+from ijby.compute.matching import Roll, Span
 from ijby.data.frame import Frame, checked_name
-from ijby.errors import InvalidError, KindError, check_choice, checked_flag, shown
+from ijby.errors import InvalidError, KindError, check_choice, checked_flag, listed, shown
 from ijby.expr.build import Clause, HoldsNode, named_nodes, to_node
 from ijby.expr.nodes import Kind, Node, column, terms_of, walk
 
@@ -26,6 +28,8 @@ class _EachI(enum.Enum):
 EACHI: Final = _EachI.EACHI
 
 Item = tuple[str | None, Node]
+
+_DISTANCES = (Real, datetime.timedelta, np.timedelta64)
 
 
 class by(Clause):
@@ -98,6 +102,8 @@ def assignments(names: object, value: object) -> dict[str, object]:
         return {names: value}
     if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
         raise KindError('an assignment needs the name of a column, as in DT[i, "x"] = value.')
+    if len(set(names)) < len(names):
+        raise InvalidError(f"a column is named twice among {listed(names)}.")
     if is_table(value):
         value = list(as_frame(value).columns.values())
     if not is_column(value):
@@ -201,6 +207,8 @@ class on(Clause):
         check_choice("validate", validate, (None, "1:1", "1:m", "m:1", "m:m"))
         check_choice("conflict", conflict, ("raise", "first", "last"))
         self.conditions = [found for given in conditions for found in _conditions(given)]
+        if conditions and not self.conditions:
+            raise InvalidError("on was given an empty list of columns. Name at least one.")
         self.nomatch = "drop" if nomatch == 0 else nomatch
         self.mult = mult
         self.roll = _roll(roll, limit, rollends, checked_flag("rolltolast", rolltolast))
@@ -242,8 +250,9 @@ def _tables_of(root: Node) -> set[str]:
 
 
 def _roll(roll: Any, limit: Any, rollends: Any, rolltolast: bool) -> Roll | None:
+    roll = bool(roll) if isinstance(roll, np.bool_) else roll
     if rolltolast:
-        if rollends is not None or roll not in (False, True):
+        if rollends is not None or not isinstance(roll, bool):
             raise InvalidError("rolltolast=True is roll=True, rollends=(False, False): give one.")
         roll, rollends = True, False
     if isinstance(roll, str):
@@ -262,12 +271,13 @@ def _roll(roll: Any, limit: Any, rollends: Any, rolltolast: bool) -> Roll | None
     return Roll(sign, _ends(rollends, (sign < 0, sign > 0)), distance)
 
 
-def _signed_distance(option: str, value: Any) -> tuple[int, float | datetime.timedelta]:
-    if isinstance(value, datetime.timedelta):
-        return -1 if value.days < 0 else 1, abs(value)
-    if not isinstance(value, Real) or value != value:
+def _signed_distance(option: str, value: Any) -> tuple[int, float | Span]:
+    if isinstance(value, bool) or not isinstance(value, _DISTANCES) or value != value:
         raise KindError(f"{option} must be a number or a timedelta, not {shown(value)}.")
-    number: Any = value
+    if isinstance(value, datetime.timedelta | np.timedelta64):
+        span = Span.of(as_vector(value))
+        return -1 if span.nanoseconds < 0 else 1, Span(abs(span.nanoseconds))
+    number: Any = int(value) if isinstance(value, np.integer) else value
     return -1 if number < 0 else 1, abs(number)
 
 

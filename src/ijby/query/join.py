@@ -1,10 +1,12 @@
 """Joins: which columns pair up, which rows match, and what the result's columns are called."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
 
 from ijby.compute.compare import of_one_family
+from ijby.compute.exact import family
 from ijby.compute.grouping import find_groups
 from ijby.compute.groups import Runs
 from ijby.compute.matching import Matches, SortedBy, match
@@ -24,13 +26,23 @@ from ijby.data.frame import Frame, Names
 from ijby.data.python import item
 from ijby.data.rows import Rows
 from ijby.data.vector import Vector
-from ijby.errors import InvalidError, LimitError, in_clause, listed, no_such_column, shown
+from ijby.errors import (
+    ColumnError,
+    InvalidError,
+    LimitError,
+    in_clause,
+    listed,
+    no_such_column,
+    shown,
+)
 from ijby.expr.nodes import Kind, Node, column, columns_in, transform
 from ijby.query.clauses import Condition, on
 from ijby.query.evaluate import evaluate
 from ijby.query.scope import Scope, Wrap
 from ijby.query.selection import JoinColumns, JoinSelection, Selection, Source
 from ijby.query.values import conformed
+
+_R_CONDITION = re.compile(r"(.+?)\s*(==|[<>]=?)\s*(.+)")
 
 
 class Pair(NamedTuple):
@@ -46,13 +58,21 @@ class Pair(NamedTuple):
 
 
 class Join:
-    """The matches in `frame` of each row of `other`, which is `i`."""
+    """The matches in `frame` of each row of `other`, which is `i`.
 
-    def __init__(self, frame: Frame, other: Frame, options: on, wrap: Wrap) -> None:
+    The first `unnamed` columns of `other` were given by position, so their names pair with nothing.
+    """
+
+    def __init__(
+        self, frame: Frame, other: Frame, options: on, wrap: Wrap, unnamed: int = 0
+    ) -> None:
         self.frame = frame
         self.other = other
         self.options = options
-        conditions = _named_conditions(frame, other, options, wrap) or _key_conditions(frame, other)
+        if options.conditions:
+            conditions = _named_conditions(frame, other, unnamed, options, wrap)
+        else:
+            conditions = _key_conditions(frame, other, unnamed)
         self.pairs = [_pair(condition, frame, other, wrap) for condition in conditions]
         if options.validate:
             self._validate(options.validate)
@@ -97,7 +117,9 @@ class Join:
 
     def _in_sorted_order(self) -> tuple[list[Pair], SortedBy | None]:
         """The pairs in the order of a key or index that starts with their columns, if any does."""
-        by_name = {pair.name: pair for pair in self.pairs}
+        # Text that was read as times, to meet those of `i`, may no longer be in order.
+        columns = self.frame.columns
+        by_name = {p.name: p for p in self.pairs if p.name and p.column is columns[p.name]}
         if len(by_name) == len(self.pairs):
             for names, order in self.frame.orderings():
                 # In a longer index, equal rows are not in the table's order, as matches must be.
@@ -121,15 +143,16 @@ class Join:
             free[matches.rows_at(which(np.cumsum(depth) > 0))] = False
         return Rows.where(free[:-1])
 
-    def selection(self, keep_unmatched: bool) -> JoinSelection:
-        """A pair of rows for each match."""
+    def selection(self, keep_unmatched: bool, guarded: bool = True) -> JoinSelection:
+        """A pair of rows for each match. If `guarded`, not more than both tables have."""
         matches = self.matches
         if matches.counts is None:
             i_rows = (
                 Rows.between(0, self.other.nrow) if keep_unmatched else Rows.where(matches.found())
             )
             return self._selection(Rows.at(i_rows.of(Vector.of(matches.starts)).data), i_rows)
-        self._check_size(keep_unmatched)
+        if guarded:
+            self._check_size(keep_unmatched)
         starts, counts = matches.starts, matches.counts
         if keep_unmatched:
             starts, counts = np.where(counts > 0, starts, np.int32(-1)), np.maximum(counts, 1)
@@ -183,8 +206,7 @@ class Join:
         for name in self.frame.key:
             ours, theirs = self.frame.columns[name], selection.source("f", name).vector
             rolled = self.options.roll is not None and name == self.pairs[-1].name
-            by_levels = TypeKind.CATEGORY in (ours.dtype.kind, theirs.dtype.kind)
-            if (theirs is not ours and by_levels) or rolled:
+            if rolled or not _in_one_order(ours, theirs):
                 break
             key.append(name)
         return tuple(key)
@@ -210,6 +232,13 @@ class Join:
         return JoinColumns({"f": result, "fx": ours, "fi": theirs}, tuple(heading))
 
 
+def _in_one_order(a: Vector, b: Vector) -> bool:
+    """Whether values that are equal in the two also sort alike."""
+    if TypeKind.CATEGORY in (a.dtype.kind, b.dtype.kind):
+        return a.dtype == b.dtype and a.pool is b.pool
+    return family(a.dtype) == family(b.dtype)
+
+
 def _any_missing(vectors: list[Vector]) -> Mask | None:
     missing = None
     for vector in vectors:
@@ -217,10 +246,10 @@ def _any_missing(vectors: list[Vector]) -> Mask | None:
     return missing
 
 
-def _key_conditions(frame: Frame, other: Frame) -> list[Condition]:
+def _key_conditions(frame: Frame, other: Frame, unnamed: int) -> list[Condition]:
     if not frame.key:
         shared = [name for name in other.columns if name in frame.columns]
-        example = listed(shared or list(frame.columns)[:1])
+        example = listed(shared or list(frame.columns)[:1] or ["id"])
         raise InvalidError(
             f"a join needs to know which columns to match, and the table has no key. Name them, "
             f"as in DT[Y, on({example})], or set a key first: DT.setkey({example})."
@@ -229,7 +258,7 @@ def _key_conditions(frame: Frame, other: Frame) -> list[Condition]:
     if not names:
         raise InvalidError("i has no columns to join on.")
     for ours, theirs in names:
-        if ours != theirs and ours in other.columns:
+        if ours != theirs and ours in list(other.columns)[unnamed:]:
             raise InvalidError(
                 f"the key's {shown(ours)} would be matched with {shown(theirs)} of i, though i "
                 f"also has a column {shown(ours)}. Say which is meant, as in on({ours!r})."
@@ -237,22 +266,45 @@ def _key_conditions(frame: Frame, other: Frame) -> list[Condition]:
     return [Condition(column(ours), "==", column(theirs, "fi")) for ours, theirs in names]
 
 
-def _named_conditions(frame: Frame, other: Frame, options: on, wrap: Wrap) -> list[Condition]:
+def _named_conditions(
+    frame: Frame, other: Frame, unnamed: int, options: on, wrap: Wrap
+) -> list[Condition]:
     """A bare name pairs with the same name in `i`, or with its next column that has none."""
-    unnamed = (name for at, name in enumerate(other.columns) if name == f"V{at + 1}")
-    conditions = []
-    for condition in options.conditions:
-        if condition.right is not None:
-            conditions.append(condition)
-            continue
-        nodes = Scope(Selection.everything(frame), wrap).expand(condition.left)
-        for node in nodes.values() if isinstance(nodes, dict) else [nodes]:
-            frame.column(node.op)
-            theirs = node.op if node.op in other.columns else next(unnamed, None)
-            if theirs is None:
-                raise no_such_column(node.op, other.columns, "i")
-            conditions.append(Condition(column(node.op), "==", column(theirs, "fi")))
-    return conditions
+    conditions = [found for given in options.conditions for found in _each(given, frame, wrap)]
+    names = list(other.columns)
+    bare = {left.op for left, _, right in conditions if right is None}
+    if not bare.issubset(names) and names == [f"V{at + 1}" for at in range(len(names))]:
+        unnamed = len(names)  # a table such as CJ makes of values without names
+    by_position = iter(names[:unnamed])
+
+    def partner(name: str) -> Node:
+        theirs = name if name in names[unnamed:] else next(by_position, None)
+        if theirs is None and unnamed:
+            raise InvalidError(
+                f"on has {len(bare)} names, and i has no values left for {shown(name)}. "
+                "Give J an argument for each name."
+            )
+        if theirs is None:
+            raise no_such_column(name, names, "i")
+        return column(theirs, "fi")
+
+    return [c._replace(right=partner(c.left.op)) if c.right is None else c for c in conditions]
+
+
+def _each(condition: Condition, frame: Frame, wrap: Wrap) -> list[Condition]:
+    """A condition for each column that a bare name, or a choice such as `f[int]`, stands for."""
+    if condition.right is not None:
+        return [condition]
+    found = Scope(Selection.everything(frame), wrap).expand(condition.left)
+    names = [node.op for node in (found.values() if isinstance(found, dict) else [found])]
+    if not names:
+        raise InvalidError(f"{condition.left!r} picks no columns, so there is nothing to join on.")
+    for name in names:
+        if name not in frame.columns and (parts := _R_CONDITION.fullmatch(name)):
+            ours, op, theirs = parts.groups()
+            raise ColumnError(f"R's {shown(name)} is written f[{ours!r}] {op} fi[{theirs!r}].")
+        frame.column(name)
+    return [Condition(column(name), "==", None) for name in names]
 
 
 def _pair(condition: Condition, frame: Frame, other: Frame, wrap: Wrap) -> Pair:

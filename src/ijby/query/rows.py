@@ -40,16 +40,16 @@ def rows_of_i(frame: Frame, query: Query, wrap: Wrap) -> Picked | Join:
     if type(i) is int and query.on is None:
         return Picked(one_row(i, frame.nrow), "position", is_one=True)
     if isinstance(i, Anti):
-        join = Join(frame, _table(i.other), query.on or DEFAULT_ON, wrap)
+        join = _join(frame, i.other, query, wrap)
         return Picked(join.unmatched_rows(), f"anti join by {join.matches.method}")
     if isinstance(i, J) or is_table(i):
-        return Join(frame, _table(i), query.on or DEFAULT_ON, wrap)
+        return _join(frame, i, query, wrap)
     if i is None:
         raise KindError("None picks no rows. For all of them, write a colon: DT[:, ...].")
 
     node = None if isinstance(i, order | slice) else to_node(i)
     if node is not None and _is_lookup(node, query):
-        return Join(frame, Frame({"V1": node.op}), query.on or DEFAULT_ON, wrap)
+        return Join(frame, Frame({"V1": node.op}), query.on or DEFAULT_ON, wrap, unnamed=1)
     if query.on is not None:
         raise InvalidError(
             "on(...) is for a join, so i must be a table, J(...) or values to look up."
@@ -60,8 +60,9 @@ def rows_of_i(frame: Frame, query: Query, wrap: Wrap) -> Picked | Join:
     return _searched(frame, node, wrap) or _evaluated(node, scope)
 
 
-def _table(i: object) -> Frame:
-    return i.frame() if isinstance(i, J) else as_frame(i)
+def _join(frame: Frame, i: object, query: Query, wrap: Wrap) -> Join:
+    other, unnamed = (i.frame(), len(i.values)) if isinstance(i, J) else (as_frame(i), 0)
+    return Join(frame, other, query.on or DEFAULT_ON, wrap, unnamed)
 
 
 def _is_lookup(node: Node, query: Query) -> bool:

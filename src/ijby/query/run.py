@@ -13,7 +13,7 @@ from ijby.expr.build import HoldsNode, order
 from ijby.expr.expression import SD
 from ijby.expr.nodes import Kind, Node, walk
 from ijby.query import grouped, update
-from ijby.query.clauses import let
+from ijby.query.clauses import keyby, let
 from ijby.query.join import Join
 from ijby.query.parse import Query
 from ijby.query.rows import Picked, rows_of_i
@@ -28,7 +28,7 @@ def read(frame: Frame, query: Query, wrap: Wrap) -> Any:
     picked = _rows(frame, query, wrap)
     keep_unmatched = query.on is None or query.on.nomatch != "drop"
     if query.j is None and query.by is None and query.having is None:
-        result = _selection(frame, picked, keep_unmatched).to_frame()
+        result = _selection(frame, picked, keep_unmatched, query).to_frame()
     else:
         scope = _scope(frame, picked, keep_unmatched, query, wrap)
         with in_clause("j"):
@@ -64,15 +64,23 @@ def _plan(state: State, query: Query) -> update.Change:
     assert isinstance(clause, let)
     picked = _rows(frame, query, wrap)
     scope = _scope(frame, picked, False, query, wrap)
+    replaces = query.takes_all_rows and query.having is None
+    key = tuple(scope.keys) if isinstance(query.by, keyby) else ()
+    if key and not (replaces and key == scope.plain):
+        raise InvalidError(
+            "keyby with let keys the whole table, so it takes only names of columns, with no i "
+            "and no having. Write by(...) instead."
+        )
     with in_clause("j"):
         _check_use_of_n(frame, query, (node for _, node in clause.items if node.args))
-        values = update.values_of(clause, scope)
+        is_first = replaces and not frame.columns and not scope.keys
+        values = update.values_of(clause, scope, any_length=is_first)
         if state._frame is not frame:
             raise InvalidError("a function changed the table while an update of it was running.")
         if query.trace:
             query.trace.step("j", f"{_method_of_j(query)}, {counted(scope.groups.nrow, 'row')}")
-        if query.takes_all_rows and query.having is None:
-            return update.replacing(frame, values)
+        if replaces:
+            return update.replacing(frame, values, key)
         conflict = picked.options.conflict if isinstance(picked, Join) else "last"
         return update.patching(frame, scope.selection.rows, values, conflict)
 
@@ -109,11 +117,13 @@ def _rows(frame: Frame, query: Query, wrap: Wrap) -> Picked | Join:
     return picked
 
 
-def _selection(frame: Frame, picked: Picked | Join, keep_unmatched: bool) -> Selection:
+def _selection(
+    frame: Frame, picked: Picked | Join, keep_unmatched: bool, query: Query
+) -> Selection:
     if isinstance(picked, Picked):
         return Selection(frame, picked.rows)
     with in_clause("i"):
-        return picked.selection(keep_unmatched)
+        return picked.selection(keep_unmatched, guarded=not isinstance(query.j, let))
 
 
 def _scope(
@@ -124,11 +134,11 @@ def _scope(
             raise InvalidError(
                 "having(...) picks groups, so it needs by(...). To pick rows, use i."
             )
-        return Scope(_selection(frame, picked, keep_unmatched), wrap)
+        return Scope(_selection(frame, picked, keep_unmatched, query), wrap)
     with in_clause(type(query.by).__name__):
         if not query.by.each_i:
             scope, method = grouped.grouped(
-                _selection(frame, picked, keep_unmatched), query.by, wrap
+                _selection(frame, picked, keep_unmatched, query), query.by, wrap
             )
         elif isinstance(picked, Join):
             scope, method = grouped.for_each_i(picked, keep_unmatched, wrap), "each row of i"

@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ijby.compute import text
-from ijby.compute.cast import fitted
+from ijby.compute.cast import fitted, widened
 from ijby.compute.convert import as_vector
-from ijby.compute.exact import unify
 from ijby.compute.grouping import find_groups, slots_of
-from ijby.compute.groups import Groups
+from ijby.compute.groups import Groups, whole
+from ijby.compute.keys import keyed
 from ijby.compute.reductions import count_distinct, end
 from ijby.data.arrays import Positions, filled, sequence, which
-from ijby.data.frame import Frame
+from ijby.data.frame import Frame, Names
 from ijby.data.python import from_scalar, item
 from ijby.data.rows import Rows
 from ijby.data.state import Patch, State
@@ -24,7 +24,7 @@ from ijby.query.clauses import let
 from ijby.query.rows import one_row
 from ijby.query.scope import Scope
 from ijby.query.select import computed, expanded
-from ijby.query.values import conformed
+from ijby.query.values import common_groups, conformed
 
 _SPARE_STRINGS = 1 << 10
 
@@ -42,8 +42,11 @@ class Change(NamedTuple):
             state._swap(self.frame)
 
 
-def values_of(clause: let, scope: Scope) -> dict[str, Vector]:
-    """For each column to write, a value for each of the scope's rows, or one for all."""
+def values_of(clause: let, scope: Scope, any_length: bool) -> dict[str, Vector]:
+    """For each column to write, a value for each of the scope's rows, or one for all.
+
+    With `any_length`, the values themselves decide how many rows there are.
+    """
     items, _ = expanded(clause.items, scope)
     for name, node in items:
         if name is None and node.kind is not Kind.FUNCTION:
@@ -53,24 +56,30 @@ def values_of(clause: let, scope: Scope) -> dict[str, Vector]:
         values = {
             name: from_scalar(None) for name, node in items if name and node.kind is Kind.FUNCTION
         }
-    for name, value, _ in computed(items, scope)[0]:
+    results, rows = computed(items, scope)[0], scope.groups
+    if any_length:
+        rows = common_groups([result.value for result in results], 1) or whole(1)
+    for name, value, _ in results:
         if name is None:
             raise InvalidError("a function without a name in let must return a dict or a table.")
         if name in values:
             raise InvalidError(f"let writes {shown(name)} twice. Keep one, or chain two updates.")
         with in_clause(f"j, for {shown(name)}"):
-            values[name] = conformed(value, scope.groups, repeat=False)
+            values[name] = conformed(value, rows, repeat=any_length)
     return values
 
 
-def replacing(frame: Frame, values: dict[str, Vector]) -> Change:
-    """Whole columns, type and all. None, which has no type, keeps the column's."""
+def replacing(frame: Frame, values: dict[str, Vector], key: Names = ()) -> Change:
+    """Whole columns, type and all, and then a new `key`. None keeps the column's type."""
+    if not frame.columns:
+        return Change(Frame(values), {})
     nrow = frame.nrow
     columns = dict(frame.columns)
     for name, vector in values.items():
         keeps_type = name in columns and len(vector) == 1 and vector.is_untyped()
         columns[name] = columns[name].blank(nrow) if keeps_type else vector.repeated(nrow)
-    return Change(frame.with_columns(columns, changed=values), {})
+    frame = frame.with_columns(columns, changed=values)
+    return Change(keyed(frame, key) if key else frame, {})
 
 
 def patching(frame: Frame, rows: Rows, values: dict[str, Vector], conflict: str) -> Change:
@@ -87,9 +96,10 @@ def patching(frame: Frame, rows: Rows, values: dict[str, Vector], conflict: str)
 
 def cell_patch(frame: Frame, row: int, name: str, value: object) -> dict[str, Patch]:
     rows = one_row(row if type(row) is int else checked_count("row", row), frame.nrow)
-    if isinstance(value, Expr) or len(vector := as_vector(value)) != 1:
+    if isinstance(value, Expr) or callable(value) or len(vector := as_vector(value)) != 1:
         raise InvalidError(f"set writes one value, and {shown(value)} is not one. Use let.")
-    return {name: patch_of(frame, name, rows, vector)}
+    with in_clause(f"set, for {name!r}"):
+        return {name: patch_of(frame, name, rows, vector)}
 
 
 def patch_of(frame: Frame, name: str, rows: Rows, values: Vector) -> Patch:
@@ -104,7 +114,7 @@ def patch_of(frame: Frame, name: str, rows: Rows, values: Vector) -> Patch:
         return Patch(where, fit, None if column is frame.columns[name] else column.copy())
     overwritten = filled(frame.nrow, False, np.bool_)
     overwritten[where] = True
-    wide, fit = unify([column.without(overwritten), values])
+    wide, fit = widened(column.without(overwritten), values)
     return Patch(where, fit, wide.copy())
 
 

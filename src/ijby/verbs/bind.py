@@ -8,12 +8,12 @@ from ijby.compute import picks
 from ijby.compute.cast import together
 from ijby.compute.exact import concat
 from ijby.compute.groups import whole
+from ijby.compute.keys import keyed
 from ijby.compute.ordering import sort_rows
 from ijby.data.arrays import check_rows, sequence
 from ijby.data.frame import Frame
 from ijby.data.vector import Vector
 from ijby.errors import InvalidError, in_clause, listed, shown
-from ijby.verbs.arrange import keyed
 
 
 def appended(frame: Frame, more: Frame) -> Frame:
