@@ -6,14 +6,17 @@ namespace ijby {
 
 void bind_csv_read(nb::module_&);
 void bind_csv_split(nb::module_&);
+void bind_csv_write(nb::module_&);
 void bind_gather(nb::module_&);
 void bind_group(nb::module_&);
+void bind_intervals(nb::module_&);
 void bind_key(nb::module_&);
 void bind_order(nb::module_&);
 void bind_reduce(nb::module_&);
 void bind_search(nb::module_&);
 void bind_segments(nb::module_&);
 void bind_text(nb::module_&);
+void bind_windows(nb::module_&);
 
 }  // namespace ijby
 
@@ -22,12 +25,15 @@ NB_MODULE(_native, module) {
   module.def("configure", configure);
   bind_csv_read(module);
   bind_csv_split(module);
+  bind_csv_write(module);
   bind_gather(module);
   bind_group(module);
+  bind_intervals(module);
   bind_key(module);
   bind_order(module);
   bind_reduce(module);
   bind_search(module);
   bind_segments(module);
   bind_text(module);
+  bind_windows(module);
 }

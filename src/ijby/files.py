@@ -47,3 +47,6 @@ def fread(
     if key is not None:
         table.setkey(*([key] if isinstance(key, str) else key))
     return table
+
+
+__all__ = ["fread"]

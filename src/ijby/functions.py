@@ -212,3 +212,25 @@ def frankv(
     ]
     result: Column = run_or_defer(frank(*xs, ties_method=ties_method, na_last=na_last)._node)
     return result
+
+
+__all__ = [
+    "apply",
+    "corr",
+    "cov",
+    "desc",
+    "factor",
+    "fcase",
+    "fcoalesce",
+    "fifelse",
+    "frank",
+    "frankv",
+    "invisible",
+    "lit",
+    "pmax",
+    "pmin",
+    "rleid",
+    "rleidv",
+    "rowid",
+    "rowidv",
+]

@@ -37,11 +37,16 @@ def _default_threads() -> int:
 class Settings:
     threads: int
     verbose: bool = False
+    progress: bool = True
 
+    # Work shows its progress once it has lasted this long.
+    progress_seconds: float = 2.0
     # The rows that are worth a task of their own. A job of one chunk starts no thread.
     chunk_rows: int = 1 << 16
     # The same for the bytes of a delimited file.
     chunk_bytes: int = 1 << 18
+    # The pairs of rows that a join holds at once, when it need not hold them all.
+    batch_rows: int = 1 << 22
     # Keys are addressed directly, not hashed, up to this many slots for each row, plus a few.
     direct_slots_per_row: float = 3.0
     direct_slots_free: int = 1 << 12
@@ -66,7 +71,8 @@ class override:
         self._assign(self._before)
 
     def __repr__(self) -> str:
-        return f"options(threads={current.threads}, verbose={current.verbose})"
+        shown = (f"{name}={getattr(current, name)}" for name in ("threads", "verbose", "progress"))
+        return f"options({', '.join(shown)})"
 
     @staticmethod
     def _assign(values: dict[str, object]) -> None:
@@ -75,18 +81,22 @@ class override:
         _native.configure(current.threads, current.chunk_rows)
 
 
-def options(*, threads: int | None = None, verbose: bool | None = None) -> override:
+def options(
+    *, threads: int | None = None, verbose: bool | None = None, progress: bool | None = None
+) -> override:
     """Changes settings for the whole process: for good as a call, for a while as a `with` block.
 
     `threads` limits the threads of each step. It starts as IJBY_THREADS, or else all cores.
     `verbose` prints the method, the rows and the time of each step of a query.
+    `progress` shows a bar for work that passes two seconds, on a terminal or in a notebook.
     """
     changes: dict[str, object] = {}
     if threads is not None:
         changes["threads"] = _checked_threads(threads, "threads")
-    if verbose is not None:
-        check_choice("verbose", verbose, (True, False))
-        changes["verbose"] = verbose
+    for name, flag in ("verbose", verbose), ("progress", progress):
+        if flag is not None:
+            check_choice(name, flag, (True, False))
+            changes[name] = flag
     return override(**changes)
 
 

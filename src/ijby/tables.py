@@ -27,3 +27,6 @@ def SJ(*values: object, **named: object) -> DataTable:
     """The rows of `J`, as a table that is sorted and keyed by all its columns."""
     frame = J(*values, **named).frame()
     return DataTable._of(keys.keyed(frame, tuple(frame.columns)))
+
+
+__all__ = ["CJ", "SJ"]

@@ -1,0 +1,7 @@
+#include "bind.h"
+
+namespace ijby {
+
+void bind_intervals(nb::module_&) {}
+
+}  // namespace ijby

@@ -1,0 +1,3 @@
+"""Reads Parquet and Arrow IPC files."""
+
+__all__: list[str] = []

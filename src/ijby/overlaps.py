@@ -1,0 +1,3 @@
+"""Joins on intervals that overlap."""
+
+__all__: list[str] = []

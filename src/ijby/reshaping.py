@@ -1,0 +1,3 @@
+"""The functions that go with melt and dcast."""
+
+__all__: list[str] = []

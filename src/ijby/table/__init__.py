@@ -1,0 +1,156 @@
+"""DataTable. Its methods are in a module for each kind."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NoReturn, Self
+
+from ijby.compute import keys
+from ijby.compute.convert import as_frame, frame_of_columns
+from ijby.data.dtypes import DType
+from ijby.data.frame import Frame, Names
+from ijby.errors import (
+    ColumnError,
+    InvalidError,
+    KindError,
+    no_such_method,
+    shown,
+)
+from ijby.expr.expression import Expr
+from ijby.query.names import names_of
+from ijby.table.exchange import Exchange
+from ijby.table.reshaping import Reshaping
+from ijby.table.updates import Updates
+from ijby.table.verbs import Verbs
+
+_HABITS = {
+    "agg": 'DT[:, {"name": f.x.sum()}, by("g")]',
+    "assign": "DT[:, let(name=...)]",
+    "columns": "DT.names",
+    "drop": 'del DT[:, "x"], or DT[:, SD.drop("x")]',
+    "drop_duplicates": "DT.unique()",
+    "filter": "DT[f.x > 0]",
+    "group_by": 'DT[:, j, by("g")]',
+    "groupby": 'DT[:, j, by("g")]',
+    "iloc": "DT[rows, columns]",
+    "iterrows": "DT.rows()",
+    "join": 'DT[Y, on("id")]',
+    "loc": "DT[rows, columns]",
+    "rename": "DT.setnames({old: new})",
+    "select": 'DT[:, ["a", "b"]]',
+    "set_index": 'DT.setkey("id")',
+    "sort": 'DT[order("x")], or DT.setorder("x")',
+    "sort_values": 'DT[order("x")], or DT.setorder("x")',
+    "values": "DT.to_numpy()",
+    "with_columns": "DT[:, let(name=...)]",
+}
+
+
+class DataTable(Verbs, Reshaping, Updates, Exchange):
+    """Named columns of one length, queried with `DT[i, j, by]`.
+
+    Make one from keywords, `DataTable(a=[1, 2], b="x")`, or from a dict of columns, a list of dicts
+    or of tuples, a NumPy array, or a table of pandas, Polars, Arrow or DuckDB. `names` names its
+    columns, and `key` sorts and keys it. It shares nothing that can change with its source.
+    """
+
+    __slots__ = ()
+    __hash__ = None  # type: ignore[assignment]
+
+    def __init__(
+        self,
+        source: object = None,
+        /,
+        *,
+        key: str | Sequence[str] | None = None,
+        names: Sequence[str] | None = None,
+        **columns: object,
+    ) -> None:
+        if (source is None and names is not None) or isinstance(names, str):
+            raise _option_not_column("names", "names the columns of a source")
+        frame = Frame({}) if source is None else as_frame(source, names)
+        if columns:
+            frame = frame_of_columns([*frame.columns.items(), *columns.items()])
+        if key is not None:
+            try:
+                frame = keys.keyed(frame, _key_names(frame, key))
+            except ColumnError as error:
+                raise ColumnError(
+                    f"{error} {_option_not_column('key', 'sorts the table')}"
+                ) from None
+        self._start(frame)
+
+    # What it is
+
+    @property
+    def nrow(self) -> int:
+        return self._frame.nrow
+
+    @property
+    def ncol(self) -> int:
+        return len(self._frame.columns)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        frame = self._frame
+        return frame.nrow, len(frame.columns)
+
+    @property
+    def names(self) -> Names:
+        return tuple(self._frame.columns)
+
+    @property
+    def dtypes(self) -> dict[str, DType]:
+        return {name: vector.dtype for name, vector in self._frame.columns.items()}
+
+    @property
+    def key(self) -> Names:
+        """The columns that the rows are sorted by; empty if there is no key."""
+        return self._frame.key
+
+    @property
+    def indices(self) -> tuple[Names, ...]:
+        """The columns of each index."""
+        return tuple(self._frame.indices)
+
+    def __len__(self) -> int:
+        return self._frame.nrow
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and name in self._frame.columns
+
+    def __copy__(self) -> Self:
+        return self.copy()
+
+    # Habits that have no one meaning
+
+    def __iter__(self) -> NoReturn:
+        raise KindError("a table has both rows and columns. Iterate over DT.rows() or DT.names.")
+
+    def __eq__(self, other: object) -> NoReturn:
+        raise KindError("== does not compare tables. Call DT.equals(other), or compare columns.")
+
+    def __bool__(self) -> NoReturn:
+        raise KindError("a table is neither true nor false. Test len(DT), or `DT is not None`.")
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> NoReturn:
+            if name.startswith("_"):
+                raise AttributeError(name)
+            as_column = {name: f"DT[:, {name!r}]"} if name in self else {}
+            raise no_such_method(self, name, _HABITS | as_column)
+
+
+def _option_not_column(option: str, effect: str) -> InvalidError:
+    return InvalidError(
+        f"{option}= is an option that {effect}. For a column of that name, pass a dict: "
+        f"DataTable({{{option!r}: ...}})."
+    )
+
+
+def _key_names(frame: Frame, key: object) -> Names:
+    parts = key if isinstance(key, list | tuple) else [key]
+    if not all(isinstance(part, str | Expr) for part in parts):
+        raise _option_not_column(
+            "key", f"names the columns to sort by, and {shown(key)} names none"
+        )
+    return names_of(frame, parts)

@@ -1,0 +1,71 @@
+"""The brackets of a table."""
+
+from typing import Any
+
+from ijby.column import Column
+from ijby.data.frame import Frame
+from ijby.data.state import State
+from ijby.data.vector import Vector
+from ijby.errors import (
+    InvalidError,
+    checked_flag,
+)
+from ijby.expr.expression import I
+from ijby.query import run
+from ijby.query.clauses import Anti, J, let
+from ijby.query.lookup import looked_up
+from ijby.query.names import means_columns
+from ijby.query.parse import ALL, Query, parse, parse_keywords
+from ijby.settings import current
+
+
+class Queries(State):
+    __slots__ = ()
+
+    def __getitem__(self, brackets: Any) -> Any:
+        plain_lookup = type(brackets) is J and not current.verbose
+        if plain_lookup and (found := looked_up(self._frame, brackets)) is not None:
+            return self._of(found)
+        if is_text(brackets) and means_columns(self._frame, brackets):
+            brackets = ALL, brackets
+        return self._run(parse(brackets))
+
+    def query(
+        self,
+        i: object = ALL,
+        j: object = None,
+        *clauses: object,
+        by: object = None,
+        keyby: object = None,
+        having: object = None,
+        on: object = None,
+        which: bool = False,
+        verbose: bool | None = None,
+        **options: Any,
+    ) -> Any:
+        """`DT[i, j, by]` with keywords. `options` are those of `on`, such as `roll`.
+
+        `which` gives the positions of the rows. `verbose` prints each step's method and time.
+        """
+        if checked_flag("which", which) and j is not None:
+            raise InvalidError("which=True gives the positions of rows, so it takes no j.")
+        named = {"by": by, "keyby": keyby, "having": having, "on": on}
+        return self._run(parse_keywords(i, I if which else j, clauses, named, options, verbose))
+
+    def _run(self, query: Query) -> Any:
+        if isinstance(query.j, let):
+            run.write(self, query)
+            return self
+        result = run.read(self._frame, query, self._of)
+        if type(result) is Frame:
+            return self._of(result)
+        return Column(result) if type(result) is Vector else result
+
+    def __invert__(self) -> Anti:
+        return Anti(self)
+
+
+def is_text(brackets: object) -> bool:
+    if type(brackets) is list:
+        return bool(brackets) and all(isinstance(text, str) for text in brackets)
+    return isinstance(brackets, str)

@@ -1,0 +1,93 @@
+"""The methods that change a table in place."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Self
+
+from ijby.compute import keys
+from ijby.compute.convert import as_frame
+from ijby.data.frame import Frame, Names, checked_name
+from ijby.data.state import State
+from ijby.errors import (
+    InvalidError,
+)
+from ijby.expr.build import order
+from ijby.query import run, update
+from ijby.query.clauses import assignments, let
+from ijby.query.evaluate import ordered_rows
+from ijby.query.names import names_of
+from ijby.query.parse import ALL, parse
+from ijby.query.scope import Scope
+from ijby.query.selection import Selection
+from ijby.table.queries import is_text
+from ijby.verbs import arrange, bind
+
+
+class Updates(State):
+    __slots__ = ()
+
+    def __setitem__(self, brackets: Any, value: object) -> None:
+        query = parse((ALL, brackets) if is_text(brackets) else brackets)
+        query.j = let(assignments(query.j, value))
+        run.write(self, query)
+
+    def __delitem__(self, brackets: Any) -> None:
+        query = parse((ALL, brackets) if is_text(brackets) else brackets)
+        if query.by or query.having or (query.j is not None and not query.takes_all_rows):
+            raise InvalidError(
+                'del removes whole rows, del DT[i], or whole columns, del DT[:, "x"]. '
+                "To blank some cells, write DT[i, let(x=None)]."
+            )
+        if query.j is None:
+            self._change(lambda frame: run.without_rows(frame, query, self._of))
+        else:
+            self._change(lambda frame: arrange.without_columns(frame, names_of(frame, [query.j])))
+
+    def _change(self, change: Callable[[Frame], Frame]) -> Self:
+        with self._writer:
+            self._swap(change(self._frame))
+        return self
+
+    def set(self, row: int, name: str, value: object) -> Self:
+        """Writes one cell, with little overhead: for loops."""
+        with self._writer:
+            self._patch(update.cell_patch(self._frame, row, checked_name(name), value))
+        return self
+
+    def append(self, table: object) -> Self:
+        """Adds another table's rows at the end, matching columns by name. The key is dropped."""
+        more = as_frame(table)
+        return self._change(lambda frame: bind.appended(frame, more))
+
+    def setkey(self, *names: object) -> Self:
+        """Sorts the rows by some columns and marks them as the key. `None` removes the key."""
+        return self._change(lambda frame: keys.keyed(frame, _chosen(frame, "setkey", names)))
+
+    def setindex(self, *names: object) -> Self:
+        """Keeps the order by some columns, without moving a row. `None` removes all indexes."""
+        return self._change(lambda frame: keys.indexed(frame, _chosen(frame, "setindex", names)))
+
+    def setorder(self, *columns: object, na_last: bool = True) -> Self:
+        """Sorts the rows, as `DT[order(...)]` would."""
+        rule = order(*columns, na_last=na_last).rule
+
+        def sorted_rows(frame: Frame) -> Frame:
+            scope = Scope(Selection.everything(frame), self._of)
+            return keys.in_order(frame, ordered_rows(rule, scope))
+
+        return self._change(sorted_rows)
+
+    def setnames(self, names: Mapping[str, str] | Callable[[str], str]) -> Self:
+        """Renames columns, by a dict of old -> new or a function. The key and indexes follow."""
+        return self._change(lambda frame: arrange.renamed(frame, names))
+
+    def setcolorder(self, *names: object) -> Self:
+        """Moves some columns to the front; with no names, the key's."""
+        return self._change(
+            lambda frame: arrange.with_first(frame, names_of(frame, names or frame.key))
+        )
+
+
+def _chosen(frame: Frame, method: str, names: tuple[object, ...]) -> Names:
+    if not names:
+        raise InvalidError(f"{method}() needs the names of columns, or None to remove it.")
+    return () if len(names) == 1 and names[0] is None else names_of(frame, names)
