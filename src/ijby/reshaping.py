@@ -1,3 +1,5 @@
 """The functions that go with melt and dcast."""
 
-__all__: list[str] = []
+from ijby.verbs.measures import measure
+
+__all__ = ["measure"]

@@ -1,11 +1,12 @@
 """Functions that make a table from values or from other tables."""
 
 from ijby.compute import keys
-from ijby.compute.convert import as_vector
-from ijby.errors import InvalidError
+from ijby.compute.convert import as_frame, as_vector
+from ijby.errors import InvalidError, checked_flag
 from ijby.query.clauses import J, numbered
 from ijby.table import DataTable
-from ijby.verbs import bind
+from ijby.verbs import bind, sets, stack
+from ijby.verbs.headings import optional_name
 
 
 def CJ(*values: object, sorted: bool = True, unique: bool = False, **named: object) -> DataTable:
@@ -29,4 +30,42 @@ def SJ(*values: object, **named: object) -> DataTable:
     return DataTable._of(keys.keyed(frame, tuple(frame.columns)))
 
 
-__all__ = ["CJ", "SJ"]
+def rbindlist(
+    tables: object, fill: bool = False, idcol: str | bool | None = None, use_names: bool = True
+) -> DataTable:
+    """The rows of a list or dict of tables, one below another. None among them is passed over.
+
+    Columns match by name, or without `use_names` by position. With `fill`, one that a table lacks
+    is missing there. `idcol` names a first column, with each table's key or position.
+    """
+    fill, use_names = checked_flag("fill", fill), checked_flag("use_names", use_names)
+    idcol = optional_name("idcol", idcol, ".id")
+    return DataTable._of(stack.row_bound(stack.frames_of(tables), fill, idcol, use_names))
+
+
+def cbindlist(tables: object) -> DataTable:
+    """The columns of some tables of one length, side by side."""
+    return DataTable._of(stack.column_bound(stack.frames_of(tables)))
+
+
+def funion(x: object, y: object, all: bool = False) -> DataTable:
+    """The distinct rows of both tables; with `all`, every row of both."""
+    return DataTable._of(sets.union(as_frame(x), as_frame(y), checked_flag("all", all)))
+
+
+def fintersect(x: object, y: object, all: bool = False) -> DataTable:
+    """The distinct rows of `x` that `y` has; with `all`, as many copies as both have."""
+    return DataTable._of(sets.intersection(as_frame(x), as_frame(y), checked_flag("all", all)))
+
+
+def fsetdiff(x: object, y: object, all: bool = False) -> DataTable:
+    """The distinct rows of `x` that `y` lacks; with `all`, the copies that `x` has beyond `y`'s."""
+    return DataTable._of(sets.difference(as_frame(x), as_frame(y), checked_flag("all", all)))
+
+
+def fsetequal(x: object, y: object, all: bool = False) -> bool:
+    """Whether the tables have the same rows in any order; with `all`, as many copies of each."""
+    return sets.are_equal(as_frame(x), as_frame(y), checked_flag("all", all))
+
+
+__all__ = ["CJ", "SJ", "cbindlist", "fintersect", "fsetdiff", "fsetequal", "funion", "rbindlist"]

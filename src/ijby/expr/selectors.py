@@ -1,7 +1,7 @@
 """The ways to name several columns at once."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -27,6 +27,10 @@ class Schema(NamedTuple):
     own: Sequence[str]  # those of SD
     grouped: Sequence[str]  # named plainly in `by`, so left out unless asked for by name
 
+    def ungrouped(self, names: Iterable[str]) -> list[str]:
+        grouped = set(self.grouped)
+        return [name for name in names if name not in grouped]
+
 
 class Selector:
     def names(self, schema: Schema) -> list[str]:
@@ -36,7 +40,7 @@ class Selector:
 @dataclass(frozen=True, repr=False)
 class Subset(Selector):
     def names(self, schema: Schema) -> list[str]:
-        return [name for name in schema.own if name not in schema.grouped]
+        return schema.ungrouped(schema.own)
 
     def __repr__(self) -> str:
         return "SD"
@@ -69,11 +73,11 @@ class types(Selector):
                 self._types.append(as_dtype(spec))
 
     def names(self, schema: Schema) -> list[str]:
-        return [
+        return schema.ungrouped(
             name
             for name, dtype in schema.types.items()
-            if (dtype.kind in self._kinds or dtype in self._types) and name not in schema.grouped
-        ]
+            if dtype.kind in self._kinds or dtype in self._types
+        )
 
     def __repr__(self) -> str:
         return f"types({listed([*(kind.value for kind in self._kinds), *map(str, self._types)])})"
@@ -94,7 +98,7 @@ class patterns(Selector):
         found = [name for name in schema.types if any(r.search(name) for r in self.regexes)]
         if not found:
             raise ColumnError(f"no column matches {self!r}. They are {listed(schema.types)}.")
-        return [name for name in found if name not in schema.grouped]
+        return schema.ungrouped(found)
 
     def __repr__(self) -> str:
         return f"patterns({listed(regex.pattern for regex in self.regexes)})"
@@ -122,20 +126,21 @@ class Listed(Selector):
         )
 
     def names(self, schema: Schema) -> list[str]:
-        return list(dict.fromkeys(name for part in self.parts for name in _names(part, schema)))
+        every = [] if all(isinstance(part, str) for part in self.parts) else list(schema.types)
+        found = (name for part in self.parts for name in _names(part, schema, every))
+        return list(dict.fromkeys(found))
 
     def __repr__(self) -> str:
         return f"f[{listed(self.parts)}]"
 
 
-def _names(part: str | int | slice | Selector, schema: Schema) -> list[str]:
+def _names(part: str | int | slice | Selector, schema: Schema, every: list[str]) -> list[str]:
     if isinstance(part, Selector):
         return part.names(schema)
     if isinstance(part, str):
         if part not in schema.types:
             raise no_such_column(part, schema.types)
         return [part]
-    every = list(schema.types)
     if isinstance(part, int):
         if not -len(every) <= part < len(every):
             raise PositionError(
@@ -146,7 +151,7 @@ def _names(part: str | int | slice | Selector, schema: Schema) -> list[str]:
     if not isinstance(part.start, str) and not isinstance(part.stop, str):
         return every[part]
     first, last = (
-        default if end is None else every.index(_names(end, schema)[0])
+        default if end is None else every.index(_names(end, schema, every)[0])
         for end, default in ((part.start, 0), (part.stop, len(every) - 1))
     )
     span = every[first : last + 1] if first <= last else every[last : first + 1][::-1]

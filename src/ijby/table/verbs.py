@@ -1,16 +1,15 @@
 """The methods that make a new table of some rows, or of two tables."""
 
-from typing import Self
+from typing import Any, Self
 
 from ijby.column import Column
+from ijby.compute.convert import as_frame
 from ijby.data.state import State
-from ijby.errors import (
-    checked_count,
-    checked_flag,
-)
+from ijby.errors import checked_count, checked_flag
+from ijby.expr.expression import SD
 from ijby.query.names import names_or_all
 from ijby.table.queries import Queries
-from ijby.verbs import distinct, summary
+from ijby.verbs import distinct, gaps, groups, merge, summary
 
 
 class Verbs(Queries):
@@ -54,3 +53,51 @@ class Verbs(Queries):
         """The number of distinct rows in the columns `by`, or in all."""
         frame = self._frame
         return distinct.count_unique(frame, names_or_all(frame, by))
+
+    def dropna(self, cols: object = None) -> Self:
+        """The rows that have no missing value in the columns `cols`, or in any."""
+        frame = self._frame
+        return self._of(gaps.dropna(frame, names_or_all(frame, cols)))
+
+    def sample(
+        self,
+        n: int | None = None,
+        *,
+        frac: float | None = None,
+        replace: bool = False,
+        seed: int | None = None,
+    ) -> Self:
+        """n rows at random, or the share `frac`."""
+        result: Self = self[:, SD.sample(n, frac=frac, replace=replace, seed=seed)]
+        return result
+
+    def split(self, by: object) -> dict[Any, Self]:
+        """A table for each group, under its value, or its tuple of values for several columns."""
+        parts = groups.split(self._frame, by, self._of)
+        return {label: self._of(part) for label, part in parts.items()}
+
+    def merge(
+        self,
+        other: object,
+        on: object = None,
+        *,
+        left_on: object = None,
+        right_on: object = None,
+        how: str = "inner",
+        suffixes: tuple[str, str] = ("_x", "_y"),
+        sort: bool = True,
+        validate: str | None = None,
+        indicator: str | bool | None = None,
+        allow_cartesian: bool = False,
+    ) -> Self:
+        """Joins on equal columns, which come first; then come this table's others, then `other`'s.
+
+        `on`: by default the shared key, or else this table's key, or else all shared names.
+        `how`: "inner", "left", "right", "full", "semi", "anti" or "cross".
+        `sort`: sorts and keys the result by the columns joined on.
+        `validate`: "1:1", "1:m" or "m:1", where keys must be unique on the side marked 1.
+        `indicator`: names a column that says "left_only", "right_only" or "both".
+        `allow_cartesian`: allows more matches than the two tables have rows.
+        """
+        options = merge.Options.checked(how, suffixes, sort, validate, indicator, allow_cartesian)
+        return self._of(merge.merge(self._frame, as_frame(other), on, left_on, right_on, options))

@@ -1,0 +1,249 @@
+"""Long to wide. Each cell is a group, numbered by its place in the result, column by column."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ijby.compute.cast import as_text, together
+from ijby.compute.convert import as_vector, is_column
+from ijby.compute.exact import concat
+from ijby.compute.groups import Groups
+from ijby.compute.matching import contains
+from ijby.compute.slots import Labels, Slots
+from ijby.data.arrays import MAX_ROWS, Positions, filled, scatter, sequence, which
+from ijby.data.frame import Frame
+from ijby.data.python import item
+from ijby.data.vector import Vector
+from ijby.errors import (
+    InvalidError,
+    KindError,
+    LimitError,
+    checked_flag,
+    checked_text,
+    in_clause,
+    listed,
+    shown,
+)
+from ijby.expr.build import HoldsNode
+from ijby.expr.expand import name_of
+from ijby.expr.expression import f
+from ijby.expr.nodes import Kind, Node, walk
+from ijby.query.clauses import Item
+from ijby.query.scope import Scope, Wrap
+from ijby.query.select import computed, expanded, items_of
+from ijby.query.selection import Selection
+from ijby.query.values import Value, as_rows
+from ijby.verbs.axes import Axis, crossed, factors_of, one_place, pairs_of, size_of
+from ijby.verbs.groups import GroupColumns, group_columns
+from ijby.verbs.headings import as_headings, check_distinct, check_width, optional_name
+
+
+class Options(NamedTuple):
+    fill: object
+    drop: tuple[bool, bool]  # for rows, and for cols
+    sep: str
+    margins: str | None
+
+    @staticmethod
+    def checked(fill: object, drop: object, sep: str, margins: str | bool | None) -> "Options":
+        fills = fill.values() if isinstance(fill, Mapping) else [fill]
+        if any(is_column(one) or callable(one) or isinstance(one, HoldsNode) for one in fills):
+            raise KindError(f"fill is a constant, or a dict of one for each value: {shown(fill)}.")
+        first, second = drop if isinstance(drop, tuple | list) and len(drop) == 2 else (drop, drop)
+        drops = checked_flag("drop", first), checked_flag("drop", second)
+        return Options(
+            fill, drops, checked_text("sep", sep), optional_name("margins", margins, "Total")
+        )
+
+
+class _Side(NamedTuple):
+    columns: GroupColumns
+    axis: Axis
+
+
+class _Cells(NamedTuple):
+    """`places[c, r]` is where among the values a cell's is, or -1 if the cell has no rows."""
+
+    values: Vector
+    places: Positions
+
+
+def dcast(
+    frame: Frame, rows: object, cols: object, value: object, options: Options, wrap: Wrap
+) -> Frame:
+    with in_clause("rows"):
+        down = group_columns(frame, rows, wrap)
+    with in_clause("cols"):
+        across = group_columns(frame, cols, wrap)
+    scope = Scope(Selection.everything(frame), wrap)
+    scope.plain = down.plain + across.plain
+    with in_clause("value"):
+        items = _items(value, scope)
+    side, top = _sides(down, across, len(items), options, frame.nrow)
+    headings = _headings(top.axis, options)
+    _new_names(side, headings, [_name(*item, at) for at, item in enumerate(items)], options)
+    heads = dict(zip(down.names, side.axis.heads, strict=True))
+    if options.margins is not None:
+        heads = {name: _with_label(name, head, options.margins) for name, head in heads.items()}
+    with in_clause("value"):
+        cells = _all_cells(scope, items, side, top, options.margins is not None)
+    names = _new_names(side, headings, list(cells), options)
+    vectors = [
+        values.take(column)
+        for values, places in _with_fill(cells, options.fill)
+        for column in places
+    ]
+    key = down.names if options.margins is None else ()
+    return Frame(heads | dict(zip(names, vectors, strict=True)), key)
+
+
+def _items(value: object, scope: Scope) -> list[Item]:
+    if isinstance(value, Mapping):
+        value = {name: f[one] if isinstance(one, str) else one for name, one in value.items()}
+    items = [] if value is None else expanded(items_of(value).items, scope)[0]
+    if not items:
+        raise InvalidError("name a column for the cells, or a reduction such as N or f.x.sum().")
+    return items
+
+
+def _name(name: str | None, node: Node | None, at: int) -> str:
+    return ((node and name_of(node)) or f"V{at + 1}") if name is None else name
+
+
+def _sides(
+    down: GroupColumns, across: GroupColumns, values: int, options: Options, nrow: int
+) -> tuple[_Side, _Side]:
+    if not down.names and not across.names:
+        raise InvalidError("dcast needs a column in rows or in cols.")
+    with in_clause("cols"):
+        top = factors_of(across.vectors, options.drop[1])
+    width = size_of(top) * values
+    check_width(width, f"a dcast by {listed(across.names)}", "Swap rows and cols, or bin them.")
+    with in_clause("rows"):
+        side = factors_of(down.vectors, options.drop[0])
+    if (height := size_of(side)) * max(width, 1) > MAX_ROWS:
+        raise LimitError(
+            f"the dcast would have {height:,} x {width:,} cells, and the limit is {MAX_ROWS:,}. "
+            "Filter first, or keep the table long with by(...)."
+        )
+    return _Side(down, crossed(side, nrow)), _Side(across, crossed(top, nrow))
+
+
+def _headings(top: Axis, options: Options) -> list[str] | None:
+    """None if there are no cols."""
+    if not top.heads:
+        return None
+    headings = list(map(options.sep.join, zip(*map(as_headings, top.heads), strict=True)))
+    return headings if options.margins is None else [*headings, options.margins]
+
+
+def _new_names(
+    side: _Side, headings: list[str] | None, values: list[str], options: Options
+) -> list[str]:
+    check_distinct(values, 'Name each value, as in {"low": f.x.min(), "high": f.x.max()}.')
+    if headings is None or len(values) == 1:
+        names = values if headings is None else headings
+    else:
+        names = [f"{value}{options.sep}{heading}" for value in values for heading in headings]
+    check_distinct(
+        [*side.columns.names, *names],
+        'Choose another sep or margins, or rename a column of rows, as in rows={"name": f.x}.',
+    )
+    return names
+
+
+def _with_label(name: str, head: Vector, label: str) -> Vector:
+    head, total = head if head.dtype.is_text else as_text(head), as_vector(label)
+    if contains(head, total)[0]:
+        raise InvalidError(f"{shown(label)} is a value of {shown(name)}. Choose other margins.")
+    return concat(together(head, total))
+
+
+def _all_cells(
+    scope: Scope, items: list[Item], side: _Side, top: _Side, margins: bool
+) -> dict[str, _Cells]:
+    """A margin is the reduction of its own rows, so the total of means is their true mean."""
+    if not margins:
+        return _cells(scope, items, side, top, must_reduce=False)
+    total = _Side(GroupColumns((), [], ()), one_place(scope.groups.nrow))
+    sides, tops = ([one, total] if one.columns.names else [one] for one in (side, top))
+    blocks = [[_cells(scope, items, s, t, must_reduce=True) for s in sides] for t in tops]
+    return {
+        name: _tiled([[block[name] for block in row] for row in blocks]) for name in blocks[0][0]
+    }
+
+
+def _tiled(blocks: list[list[_Cells]]) -> _Cells:
+    values: list[Vector] = []
+
+    def shifted(cells: _Cells) -> Positions:
+        start = sum(map(len, values))
+        values.append(cells.values)
+        return np.where(cells.places < 0, cells.places, cells.places + start)
+
+    places = np.block([list(map(shifted, row)) for row in blocks])
+    return _Cells(concat(values), places)
+
+
+def _cells(
+    table: Scope, items: list[Item], side: _Side, top: _Side, must_reduce: bool
+) -> dict[str, _Cells]:
+    labels = Labels(pairs_of(top.axis, side.axis), 0, top.axis.size * side.axis.size)
+    firsts, _ = Slots(labels, None, hashed=False).first_rows()
+    groups = Groups(labels, which(firsts >= 0))
+    scope = Scope(table.selection, table.wrap, groups)
+    scope.plain = table.plain
+    keys = [
+        pair
+        for columns in (side.columns, top.columns)
+        for pair in zip(columns.names, columns.vectors, strict=True)
+    ]
+    if any(node.kind is Kind.FUNCTION for node in walk(node for _, node in items)):
+        scope.keys = {name: vector.take(groups.per_group(firsts)) for name, vector in keys}
+    results = computed(items, scope)[0]
+    if must_reduce and not all(result.value.is_single for result in results):
+        raise InvalidError("margins need a reduction to total by, such as f.x.sum().")
+    shape = top.axis.size, side.axis.size
+    cells = {}
+    for at, (name, value, node) in enumerate(results):
+        vector, places = _placed(value, groups, firsts, keys)
+        cells[_name(name, node, at)] = _Cells(vector, places.reshape(shape))
+    return cells
+
+
+def _placed(
+    value: Value, cells: Groups, firsts: Positions, keys: Sequence[tuple[str, Vector]]
+) -> _Cells:
+    """`firsts` has the first row of every cell, of those that have none too."""
+    if value.groups is cells and cells.count == cells.nrow:
+        return _Cells(value.vector, firsts)
+    if value.is_single:
+        vector, rows = value.vector.repeated(cells.count), sequence(cells.count)
+    else:
+        vector, groups = as_rows(value, cells.count)
+        if groups.sizes.max(initial=0) > 1:
+            worst = int(groups.sizes.argmax())
+            row = int(cells.firsts[worst])
+            cell = ", ".join(f"{name}={shown(item(column, row))}" for name, column in keys)
+            raise InvalidError(
+                f"the cell {cell} has {groups.sizes[worst]:,} values. Reduce them, as with "
+                "f.x.sum() or f.x.first(), or add a column that tells them apart, as rowid does."
+            )
+        rows = groups.firsts
+    assert cells.slot_of is not None
+    return _Cells(vector, scatter(rows, cells.slot_of, filled(len(firsts), -1, np.int32)))
+
+
+def _with_fill(cells: dict[str, _Cells], fill: object) -> list[_Cells]:
+    fills = fill if isinstance(fill, Mapping) else dict.fromkeys(cells, fill)
+    if unknown := [name for name in fills if name not in cells]:
+        raise InvalidError(f"fill names {listed(unknown)}, and the values are {listed(cells)}.")
+    result = []
+    for name, (values, places) in cells.items():
+        if fills.get(name) is not None:
+            with in_clause(f"the fill of {shown(name)}"):
+                places = np.where(places < 0, np.int32(len(values)), places)
+                values = concat(together(values, as_vector(fills[name])))
+        result.append(_Cells(values, places))
+    return result
