@@ -1,18 +1,29 @@
-"""The kernels in native/, where each has its contract. The caller allocates every output."""
+"""The kernels in native/intervals.cpp, where each has its contract."""
 
-from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
 
 _Array: TypeAlias = NDArray[Any]
-_Column: TypeAlias = tuple[_Array, _Array | None]  # values, mask
-_Strings: TypeAlias = tuple[_Array, _Array]  # offsets, bytes
-_Text: TypeAlias = tuple[_Array, _Strings]  # codes, pool
-_Labels: TypeAlias = tuple[_Array, int, int]  # values, base, slots
-_Key: TypeAlias = Sequence[tuple[_Column, int, int, int, int, int]]
-_Roll: TypeAlias = tuple[int, bool, bool, int, float]
-_File: TypeAlias = tuple[_Array, int, int, int, bool, bool]  # bytes, then the dialect
-_Cell: TypeAlias = tuple[int, int]  # place, size
-_Piece: TypeAlias = tuple[int, int, int]  # begin, end, rows
-_Target: TypeAlias = tuple[int, int, bool, _Array, _Array, _Array, _Array]
+# places, trees, floors, starts, stops
+_Probes: TypeAlias = tuple[int, list[_Array], list[_Array], _Array, _Array]
+
+UNSETTLED: int
+
+def tree_size(places: int, /) -> int: ...
+def ordered_words(values: _Array, rows: _Array, reverse: bool, words: _Array, /) -> None: ...
+def fill_tree(places: int, tree: _Array, /) -> None: ...
+def count_reaching(probes: _Probes, visits: _Array, most: int, counts: _Array, /) -> None: ...
+def list_reaching(probes: _Probes, offsets: _Array, places: _Array, /) -> None: ...
+def best_reaching(
+    probes: _Probes, visits: _Array, merits: _Array, most: int, bests: _Array, /
+) -> None: ...
+def sweep_reaching(
+    probes: _Probes,
+    by_word: _Array,
+    by_floor: _Array,
+    merits: _Array | None,
+    cells: _Array,
+    answers: _Array,
+    /,
+) -> None: ...

@@ -172,6 +172,7 @@ class on(Clause):
     `allow_cartesian`: allows repeated keys to give more than len(X) + len(Y) rows.
     `match_na`: whether missing equals missing.
     `validate`: "1:1", "1:m" or "m:1", where keys must be unique on the side marked 1 (X:Y).
+    With an inequality, a row of the other side may then have only one match.
     `conflict`: in an update, whether the "first" or "last" of several values for one cell wins.
     """
 
@@ -212,6 +213,11 @@ class on(Clause):
         self.nomatch = "drop" if nomatch == 0 else nomatch
         self.mult = mult
         self.roll = _roll(roll, limit, rollends, checked_flag("rolltolast", rolltolast))
+        if self.roll is not None and any(c.op != "==" for c in self.conditions):
+            raise InvalidError(
+                "a rolling join takes only equalities, and rolls on the last. To take one of the "
+                'rows that an inequality matches, say mult="first" or "last".'
+            )
         self.allow_cartesian = checked_flag("allow_cartesian", allow_cartesian)
         self.match_na = checked_flag("match_na", match_na)
         self.validate = validate

@@ -5,6 +5,7 @@ from ijby.compute.groups import Groups
 from ijby.compute.logic import is_true
 from ijby.compute.ordering import sort_rows
 from ijby.compute.sorting import is_identity
+from ijby.data.arrays import Mask
 from ijby.data.frame import Frame, Names
 from ijby.data.rows import Rows
 from ijby.errors import InvalidError
@@ -12,7 +13,6 @@ from ijby.expr.expand import name_of
 from ijby.expr.nodes import Kind, Node
 from ijby.query.clauses import by, having
 from ijby.query.evaluate import columns_of, evaluate
-from ijby.query.join import Join
 from ijby.query.scope import Scope, Wrap
 from ijby.query.selection import Selection
 
@@ -66,14 +66,6 @@ def _named_groups(clause: by, scope: Scope) -> tuple[Names, list[Node]]:
     return tuple(name for name, _ in named), [node for _, node in named]
 
 
-def for_each_i(join: Join, keep_unmatched: bool, wrap: Wrap) -> Scope:
-    selection, runs, each_i = join.each_i(keep_unmatched)
-    scope = Scope(selection, wrap, runs)
-    scope.each_i, scope.plain = each_i, selection.columns.heading
-    scope.keys = {name: each_i.of(selection.source("f", name).vector) for name in scope.plain}
-    return scope
-
-
 def in_key_order(scope: Scope) -> Scope:
     """With the groups sorted by their columns."""
     names = tuple(scope.keys)
@@ -85,14 +77,19 @@ def in_key_order(scope: Scope) -> Scope:
     return scope
 
 
-def kept_by(scope: Scope, clause: having) -> Scope:
+def flags_of(scope: Scope, clause: having) -> Mask:
+    """Whether each group is kept."""
     value = evaluate(clause.condition, scope)
     if not value.is_single:
         raise InvalidError(
             f"{clause.condition!r} has a value for each row, and having needs one for each group. "
             "Reduce it, as with .any() or .all(), or to pick rows put it in i."
         )
-    keep = is_true(value.vector.repeated(scope.groups.count))
+    return is_true(value.vector.repeated(scope.groups.count))
+
+
+def kept_by(scope: Scope, clause: having) -> Scope:
+    keep = flags_of(scope, clause)
     if keep.all():
         return scope
     positions, groups = scope.groups.only(keep)

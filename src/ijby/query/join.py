@@ -1,60 +1,33 @@
-"""Joins: which columns pair up, which rows match, and what the result's columns are called."""
-
-import re
-from typing import NamedTuple
+"""Joins: which rows match."""
 
 import numpy as np
 
-from ijby.compute.compare import of_one_family
-from ijby.compute.exact import family
 from ijby.compute.grouping import find_groups
 from ijby.compute.groups import Runs
-from ijby.compute.matching import Matches, SortedBy, match
-from ijby.compute.ordering import is_sorted
+from ijby.compute.intervals import Bounded, Ordering, Term, any_missing, sorted_within
+from ijby.compute.matching import Matches, SortedBy, match, search_pays
 from ijby.data.arrays import (
-    Mask,
+    Array,
+    Positions,
     copied,
-    either,
     expand,
     filled,
+    gather,
     offsets_of,
     segment_ids,
     which,
 )
-from ijby.data.dtypes import Kind as TypeKind
-from ijby.data.frame import Frame, Names
+from ijby.data.frame import Frame
 from ijby.data.python import item
 from ijby.data.rows import Rows
 from ijby.data.vector import Vector
-from ijby.errors import (
-    ColumnError,
-    InvalidError,
-    LimitError,
-    in_clause,
-    listed,
-    no_such_column,
-    shown,
-)
-from ijby.expr.nodes import Kind, Node, column, columns_in, transform
-from ijby.query.clauses import Condition, on
-from ijby.query.evaluate import evaluate
-from ijby.query.scope import Scope, Wrap
-from ijby.query.selection import JoinColumns, JoinSelection, Selection, Source
-from ijby.query.values import conformed
-
-_R_CONDITION = re.compile(r"(.+?)\s*(==|[<>]=?)\s*(.+)")
-
-
-class Pair(NamedTuple):
-    """One condition of a join, `column op probes`. A side that is a plain column has a name."""
-
-    column: Vector
-    op: str
-    probes: Vector
-    name: str | None
-    i_name: str | None
-    i_names: Names  # every column of `i` that the probes are computed from
-    label: str
+from ijby.errors import InvalidError, LimitError, shown
+from ijby.lazy import lazy
+from ijby.query.clauses import on
+from ijby.query.conditions import Pair, pairs_of
+from ijby.query.joined import join_columns, surviving_key
+from ijby.query.scope import Wrap
+from ijby.query.selection import JoinColumns, JoinSelection
 
 
 class Join:
@@ -69,14 +42,12 @@ class Join:
         self.frame = frame
         self.other = other
         self.options = options
-        if options.conditions:
-            conditions = _named_conditions(frame, other, unnamed, options, wrap)
-        else:
-            conditions = _key_conditions(frame, other, unnamed)
-        self.pairs = [_pair(condition, frame, other, wrap) for condition in conditions]
-        if options.validate:
-            self._validate(options.validate)
-        self.matches = self._match()
+        self.pairs = pairs_of(frame, other, options, wrap, unnamed)
+        self.is_unequal = any(pair.op != "==" for pair in self.pairs)
+        matches = self._match_unequal() if self.is_unequal else self._match_equal()
+        self.matches = (
+            matches if options.mult == "all" else matches.one_each(options.mult == "last")
+        )
         if options.nomatch == "raise" and not (found := self.matches.found()).all():
             raise InvalidError(
                 f"{np.count_nonzero(~found):,} of the {len(found):,} rows of i have no match, "
@@ -86,15 +57,45 @@ class Join:
 
     def described(self, row: int, of_i: bool = True) -> str:
         """A row's values in the join's columns, for a message."""
-        values = (item(pair.probes if of_i else pair.column, row) for pair in self.pairs)
-        return ", ".join(f"{p.label}={shown(v)}" for p, v in zip(self.pairs, values, strict=True))
+        return ", ".join(
+            f"{pair.label}{f' {pair.op} ' if of_i and pair.op != '==' else '='}"
+            f"{shown(item(pair.probes if of_i else pair.column, row))}"
+            for pair in self.pairs
+        )
 
-    def _validate(self, kind: str) -> None:
+    def _match_equal(self) -> Matches:
+        self._check_unique_keys()
+        pairs, known, is_longer = self._in_sorted_order()
+        columns, probes = [pair.column for pair in pairs], [pair.probes for pair in pairs]
+        matches = match(columns, probes, known, self.options.roll)
+        if is_longer:
+            matches = _in_row_order(matches, self.frame.nrow) or match(columns, probes)
+        return matches if self.options.match_na else matches.without(any_missing(probes))
+
+    def _in_sorted_order(self) -> tuple[list[Pair], SortedBy | None, bool]:
+        """The pairs in the order of a key or index that starts with their columns, if any does,
+        and whether it is an index with further columns, which reorder the equal rows.
+        """
+        # Text that was read as times, to meet those of `i`, may no longer be in order.
+        columns, count = self.frame.columns, len(self.pairs)
+        by_name = {p.name: p for p in self.pairs if p.name and p.column is columns[p.name]}
+        rolls, few = self.options.roll is not None, search_pays(self.frame.nrow, self.other.nrow)
+        orderings = [(o is not None and len(n) > count, n, o) for n, o in self.frame.orderings()]
+        for is_longer, names, order in sorted(orderings, key=lambda ordering: ordering[0]):
+            names = names[:count]
+            if len(by_name) < count or by_name.keys() != set(names):
+                continue
+            if (names[-1] == self.pairs[-1].name and not is_longer) if rolls else few:
+                return [by_name[name] for name in names], SortedBy(order), is_longer
+        return self.pairs, None, False
+
+    def _check_unique_keys(self) -> None:
+        kind = self.options.validate or "m:m"
         for of_i, mark in enumerate(kind.split(":")):
             vectors = [pair.probes if of_i else pair.column for pair in self.pairs]
             if mark == "1" and (groups := find_groups(vectors)).count < groups.nrow:
                 repeated = groups.sizes > 1
-                if not self.options.match_na and (gaps := _any_missing(vectors)) is not None:
+                if not self.options.match_na and (gaps := any_missing(vectors)) is not None:
                     repeated &= ~gaps[groups.firsts]
                 if repeated.any():
                     row = int(groups.firsts[repeated.argmax()])
@@ -104,34 +105,43 @@ class Join:
                         "Remove the repeats with .unique(by=...), or join on more columns."
                     )
 
-    def _match(self) -> Matches:
-        options = self.options
-        if any(pair.op != "==" for pair in self.pairs):
-            raise InvalidError("a join on an inequality is not available yet.")
-        pairs, known = self._in_sorted_order()
-        probes = [pair.probes for pair in pairs]
-        matches = match([pair.column for pair in pairs], probes, known, options.roll)
-        if not options.match_na:
-            matches = matches.without(_any_missing(probes))
-        return matches if options.mult == "all" else matches.one_each(last=options.mult == "last")
+    def _match_unequal(self) -> Bounded:
+        frame, kind = self.frame, self.options.validate or "m:m"
+        terms = [Term(pair.column, pair.op, pair.probes) for pair in self.pairs]
+        orderings = [Ordering(frame.vectors(names), order) for names, order in frame.orderings()]
+        matches = Bounded(terms, orderings, self.options.match_na)
+        for of_i, mark in zip((True, False), kind.split(":"), strict=True):
+            if (
+                mark == "1"
+                and (many := (matches if of_i else matches.mirrored()).has_at_least(2)).any()
+            ):
+                one, other = ("i", "the table") if of_i else ("the table", "i")
+                row = int(many.argmax())
+                raise InvalidError(
+                    f"validate={kind!r} allows each row of {one} one match, but row {row:,} "
+                    f"({self.described(row, of_i)}) has several in {other}. "
+                    "Narrow the bounds, or join on more columns."
+                )
+        return matches
 
-    def _in_sorted_order(self) -> tuple[list[Pair], SortedBy | None]:
-        """The pairs in the order of a key or index that starts with their columns, if any does."""
-        # Text that was read as times, to meet those of `i`, may no longer be in order.
-        columns = self.frame.columns
-        by_name = {p.name: p for p in self.pairs if p.name and p.column is columns[p.name]}
-        if len(by_name) == len(self.pairs):
-            for names, order in self.frame.orderings():
-                # In a longer index, equal rows are not in the table's order, as matches must be.
-                names = names[: len(by_name)] if order is None else names
-                rolls_last = self.options.roll is None or names[-1] == self.pairs[-1].name
-                if by_name.keys() == set(names) and rolls_last:
-                    return [by_name[name] for name in names], SortedBy(order)
-        return self.pairs, None
+    @lazy
+    def columns(self) -> JoinColumns:
+        return join_columns(self.frame, self.other, self.pairs)
+
+    @lazy
+    def counts(self) -> Array:
+        """The number of matches of each row of `i`, as int32."""
+        counts = self.matches.counts
+        return copied(self.matches.found(), np.int32) if counts is None else counts
 
     def unmatched_rows(self) -> Rows:
         """The rows of the table that no row of `i` matches."""
-        matches, free = self.matches, filled(self.frame.nrow + 1, True, np.bool_)
+        matches = self.matches
+        if isinstance(matches, Bounded):
+            if (ranges := matches.ranges()) is None:
+                return Rows.where(~matches.mirrored().found())
+            matches = ranges
+        free = filled(self.frame.nrow + 1, True, np.bool_)
         if matches.counts is None:
             free[matches.starts] = False  # no match lands on the spare last flag
         else:
@@ -144,45 +154,50 @@ class Join:
         return Rows.where(free[:-1])
 
     def selection(self, keep_unmatched: bool, guarded: bool = True) -> JoinSelection:
-        """A pair of rows for each match. If `guarded`, not more than both tables have."""
-        matches = self.matches
-        if matches.counts is None:
-            i_rows = (
-                Rows.between(0, self.other.nrow) if keep_unmatched else Rows.where(matches.found())
-            )
+        """A pair of rows for each match. If `guarded`, equal keys give no more than both have."""
+        matches, every = self.matches, Rows.between(0, self.other.nrow)
+        if isinstance(matches, Matches) and matches.counts is None:
+            i_rows = every if keep_unmatched else Rows.where(matches.found())
             return self._selection(Rows.at(i_rows.of(Vector.of(matches.starts)).data), i_rows)
-        if guarded:
-            self._check_size(keep_unmatched)
-        starts, counts = matches.starts, matches.counts
-        if keep_unmatched:
-            starts, counts = np.where(counts > 0, starts, np.int32(-1)), np.maximum(counts, 1)
+        if guarded and isinstance(matches, Matches) and not self.options.allow_cartesian:
+            self._check_size(matches, keep_unmatched)
+        counts = np.maximum(self.counts, 1) if keep_unmatched else self.counts
         offsets = offsets_of(counts, "the join")
-        if offsets[-1] == len(counts) and counts.all():
-            i_rows = Rows.between(0, len(counts))
+        if not keep_unmatched or self.counts.all():
+            rows = self._rows_of(every, offsets)
+        elif isinstance(matches, Matches):
+            rows = matches.rows_at(expand(self._or_no_row(matches.starts), offsets))
         else:
-            i_rows = Rows.at(segment_ids(offsets), ascending=True)
-        return self._selection(Rows.at(matches.rows_at(expand(starts, offsets))), i_rows)
+            tight = offsets_of(self.counts)
+            rows = gather(self._rows_of(every, tight), expand(self._or_no_row(tight[:-1]), offsets))
+        if offsets[-1] == len(counts) and counts.all():
+            return self._selection(Rows.at(rows), every)
+        return self._selection(Rows.at(rows), Rows.at(segment_ids(offsets), ascending=True))
 
-    def each_i(self, keep_unmatched: bool) -> tuple[JoinSelection, Runs, Rows]:
-        """The matches, in a group for each row of `i`, and those rows."""
+    def _or_no_row(self, starts: Positions) -> Positions:
+        return np.where(self.counts > 0, starts, np.int32(-1))
+
+    def for_each(self, each: Rows, ordered: bool = True) -> tuple[JoinSelection, Runs]:
+        """The matches of some rows of `i`, in a group for each; if `ordered`, in row order."""
+        runs = Runs(offsets_of(each.of(Vector.of(self.counts)).data, "the join"))
+        rows = Rows.at(self._rows_of(each, runs.offsets, ordered))
+        i_rows = each.then(Rows.at(runs.ids, ascending=True))
+        return JoinSelection(self.frame, rows, i_rows, self.columns, ()), runs
+
+    def _rows_of(self, each: Rows, offsets: Positions, ordered: bool = True) -> Positions:
         matches = self.matches
-        counts = copied(matches.found(), np.int32) if matches.counts is None else matches.counts
-        each = Rows.between(0, len(counts)) if keep_unmatched else Rows.where(counts > 0)
-        starts, counts = (each.of(Vector.of(array)).data for array in (matches.starts, counts))
-        runs = Runs(offsets_of(counts, "the join"))
-        rows = Rows.at(matches.rows_at(expand(starts, runs.offsets)))
-        return self._selection(rows, each.then(Rows.at(runs.ids, ascending=True))), runs, each
+        if isinstance(matches, Bounded):
+            return matches.rows_of(each, offsets, ordered)
+        return matches.rows_at(expand(each.of(Vector.of(matches.starts)).data, offsets))
 
-    def _check_size(self, keep_unmatched: bool) -> None:
-        counts, starts = self.matches.counts, self.matches.starts
-        assert counts is not None
-        total = int(counts.sum(dtype=np.int64)) + keep_unmatched * int(
-            np.count_nonzero(counts == 0)
-        )
-        if self.options.allow_cartesian or total <= self.frame.nrow + self.other.nrow:
+    def _check_size(self, matches: Matches, keep_unmatched: bool) -> None:
+        counts = self.counts
+        unmatched = int(np.count_nonzero(counts == 0)) if keep_unmatched else 0
+        total = int(counts.sum(dtype=np.int64)) + unmatched
+        if total <= self.frame.nrow + self.other.nrow:
             return
         hit = which(counts > 0)
-        repeats = find_groups([Vector.of(starts[hit])])
+        repeats = find_groups([Vector.of(matches.rows_at(matches.starts[hit]))])
         worst = int((repeats.sizes.astype(np.int64) * counts[hit[repeats.firsts]]).argmax())
         row = int(hit[repeats.firsts[worst]])
         raise LimitError(
@@ -193,144 +208,19 @@ class Join:
         )
 
     def _selection(self, rows: Rows, i_rows: Rows) -> JoinSelection:
-        selection = JoinSelection(self.frame, rows, i_rows, self._columns(), ())
-        selection.key = self._surviving_key(selection)
+        selection = JoinSelection(self.frame, rows, i_rows, self.columns, ())
+        rolled = None if self.options.roll is None else self.pairs[-1].name
+        selection.key = surviving_key(selection, rolled)
         return selection
 
-    def _surviving_key(self, selection: JoinSelection) -> Names:
-        """The table's key, if its rows come out in order and with the values that they had."""
-        rows = selection.rows
-        if not self.frame.key or not rows.complete or not is_sorted([Vector.of(rows.positions)]):
-            return ()
-        key: list[str] = []
-        for name in self.frame.key:
-            ours, theirs = self.frame.columns[name], selection.source("f", name).vector
-            rolled = self.options.roll is not None and name == self.pairs[-1].name
-            if rolled or not _in_one_order(ours, theirs):
-                break
-            key.append(name)
-        return tuple(key)
 
-    def _columns(self) -> JoinColumns:
-        ours = {name: Source(vector) for name, vector in self.frame.columns.items()}
-        theirs = {name: Source(vector, of_i=True) for name, vector in self.other.columns.items()}
-        result = dict(ours)
-        renamed: dict[str, str] = {}
-        for _, op, probes, name, i_name, _, _ in self.pairs:
-            if op == "==" and name is not None and i_name is not None and not result[name].of_i:
-                result[name] = theirs[i_name] = Source(probes, of_i=True)
-                renamed.setdefault(i_name, name)
-        for name, source in theirs.items():
-            if name not in renamed:
-                renamed[name] = name
-                while renamed[name] in result or (
-                    renamed[name] != name and renamed[name] in theirs
-                ):
-                    renamed[name] = f"i_{renamed[name]}"
-                result[renamed[name]] = source
-        heading = dict.fromkeys(renamed[name] for pair in self.pairs for name in pair.i_names)
-        return JoinColumns({"f": result, "fx": ours, "fi": theirs}, tuple(heading))
-
-
-def _in_one_order(a: Vector, b: Vector) -> bool:
-    """Whether values that are equal in the two also sort alike."""
-    if TypeKind.CATEGORY in (a.dtype.kind, b.dtype.kind):
-        return a.dtype == b.dtype and a.pool is b.pool
-    return family(a.dtype) == family(b.dtype)
-
-
-def _any_missing(vectors: list[Vector]) -> Mask | None:
-    missing = None
-    for vector in vectors:
-        missing = either(missing, vector.missing())
-    return missing
-
-
-def _key_conditions(frame: Frame, other: Frame, unnamed: int) -> list[Condition]:
-    if not frame.key:
-        shared = [name for name in other.columns if name in frame.columns]
-        example = listed(shared or list(frame.columns)[:1] or ["id"])
-        raise InvalidError(
-            f"a join needs to know which columns to match, and the table has no key. Name them, "
-            f"as in DT[Y, on({example})], or set a key first: DT.setkey({example})."
-        )
-    names = list(zip(frame.key, other.key or other.columns, strict=False))
-    if not names:
-        raise InvalidError("i has no columns to join on.")
-    for ours, theirs in names:
-        if ours != theirs and ours in list(other.columns)[unnamed:]:
-            raise InvalidError(
-                f"the key's {shown(ours)} would be matched with {shown(theirs)} of i, though i "
-                f"also has a column {shown(ours)}. Say which is meant, as in on({ours!r})."
-            )
-    return [Condition(column(ours), "==", column(theirs, "fi")) for ours, theirs in names]
-
-
-def _named_conditions(
-    frame: Frame, other: Frame, unnamed: int, options: on, wrap: Wrap
-) -> list[Condition]:
-    """A bare name pairs with the same name in `i`, or with its next column that has none."""
-    conditions = [found for given in options.conditions for found in _each(given, frame, wrap)]
-    names = list(other.columns)
-    bare = {left.op for left, _, right in conditions if right is None}
-    if not bare.issubset(names) and names == [f"V{at + 1}" for at in range(len(names))]:
-        unnamed = len(names)  # a table such as CJ makes of values without names
-    by_position = iter(names[:unnamed])
-
-    def partner(name: str) -> Node:
-        theirs = name if name in names[unnamed:] else next(by_position, None)
-        if theirs is None and unnamed:
-            raise InvalidError(
-                f"on has {len(bare)} names, and i has no values left for {shown(name)}. "
-                "Give J an argument for each name."
-            )
-        if theirs is None:
-            raise no_such_column(name, names, "i")
-        return column(theirs, "fi")
-
-    return [c._replace(right=partner(c.left.op)) if c.right is None else c for c in conditions]
-
-
-def _each(condition: Condition, frame: Frame, wrap: Wrap) -> list[Condition]:
-    """A condition for each column that a bare name, or a choice such as `f[int]`, stands for."""
-    if condition.right is not None:
-        return [condition]
-    found = Scope(Selection.everything(frame), wrap).expand(condition.left)
-    names = [node.op for node in (found.values() if isinstance(found, dict) else [found])]
-    if not names:
-        raise InvalidError(f"{condition.left!r} picks no columns, so there is nothing to join on.")
-    for name in names:
-        if name not in frame.columns and (parts := _R_CONDITION.fullmatch(name)):
-            ours, op, theirs = parts.groups()
-            raise ColumnError(f"R's {shown(name)} is written f[{ours!r}] {op} fi[{theirs!r}].")
-        frame.column(name)
-    return [Condition(column(name), "==", None) for name in names]
-
-
-def _pair(condition: Condition, frame: Frame, other: Frame, wrap: Wrap) -> Pair:
-    left, op, right = condition
-    assert right is not None
-    i_names = tuple(node.op for node in columns_in(right))
-    for name in i_names:
-        if name not in other.columns:
-            raise no_such_column(name, other.columns, "i")
-    label = left.op if left.kind is Kind.COLUMN else repr(left)
-    ours, probes = _side(left, frame, wrap), _side(right, other, wrap)
-    with in_clause(f"the join on {shown(label)}"):
-        ours, probes = of_one_family(ours, probes, "cannot match {} with {}")
-    names = [node.op if node.kind is Kind.COLUMN else None for node in (left, right)]
-    return Pair(ours, op, probes, names[0], names[1], i_names, label)
-
-
-def _side(root: Node, frame: Frame, wrap: Wrap) -> Vector:
-    """One side of a condition, computed on its own table."""
-    if root.kind is Kind.COLUMN:
-        return frame.column(root.op)
-
-    def as_own(node: Node, args: list[Node]) -> Node:
-        return Node(
-            node.kind, node.op, "f" if node.label == "fi" else node.label, tuple(args), node.options
-        )
-
-    scope = Scope(Selection.everything(frame), wrap)
-    return conformed(evaluate(transform(root, as_own), scope), scope.groups)
+def _in_row_order(matches: Matches, nrow: int) -> Matches | None:
+    """With each probe's matches sorted. None if they are so many that hashing is quicker."""
+    counts = matches.counts
+    assert counts is not None
+    total = int(counts.sum(dtype=np.int64))
+    if total > nrow or not search_pays(nrow, total):
+        return None
+    offsets = offsets_of(counts)
+    rows = sorted_within(matches.rows_at(expand(matches.starts, offsets)), offsets)
+    return Matches(offsets[:-1], counts, rows, matches.method)

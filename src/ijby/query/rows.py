@@ -41,7 +41,8 @@ def rows_of_i(frame: Frame, query: Query, wrap: Wrap) -> Picked | Join:
         return Picked(one_row(i, frame.nrow), "position", is_one=True)
     if isinstance(i, Anti):
         join = _join(frame, i.other, query, wrap)
-        return Picked(join.unmatched_rows(), f"anti join by {join.matches.method}")
+        rows = join.unmatched_rows()
+        return Picked(rows, f"anti join by {join.matches.method}")
     if isinstance(i, J) or is_table(i):
         return _join(frame, i, query, wrap)
     if i is None:

@@ -14,11 +14,12 @@ from ijby.expr.expression import SD
 from ijby.expr.nodes import Kind, Node, walk
 from ijby.query import grouped, update
 from ijby.query.clauses import keyby, let
+from ijby.query.each_i import EachI, spans_groups
 from ijby.query.join import Join
 from ijby.query.parse import Query
 from ijby.query.rows import Picked, rows_of_i
 from ijby.query.scope import Scope, Wrap
-from ijby.query.select import items_of, select
+from ijby.query.select import Items, items_of, select
 from ijby.query.selection import Selection
 from ijby.query.trace import counted
 
@@ -27,25 +28,53 @@ def read(frame: Frame, query: Query, wrap: Wrap) -> Any:
     """A Frame, a Vector, or else a Python value."""
     picked = _rows(frame, query, wrap)
     keep_unmatched = query.on is None or query.on.nomatch != "drop"
+    source = ""
     if query.j is None and query.by is None and query.having is None:
         result = _selection(frame, picked, keep_unmatched, query).to_frame()
     else:
-        scope = _scope(frame, picked, keep_unmatched, query, wrap)
         with in_clause("j"):
             j = items_of(SD if query.j is None else query.j)
             _check_use_of_n(frame, query, (node for _, node in j.items if node.args))
-            one_row = isinstance(picked, Picked) and picked.is_one
-            result = select(j, scope, query.by is not None, one_row)
+        if _can_batch(query, j):
+            result, source = _in_batches(picked, keep_unmatched, query, j, wrap)
+        else:
+            scope = _scope(frame, picked, keep_unmatched, query, wrap)
+            with in_clause("j"):
+                one_row = isinstance(picked, Picked) and picked.is_one
+                result = select(j, scope, query.by is not None, one_row)
     if query.trace:
-        size = (
-            result.nrow
-            if isinstance(result, Frame)
-            else len(result)
-            if isinstance(result, Vector)
-            else 1
-        )
-        query.trace.step("j", f"{_method_of_j(query)}, {counted(size, 'row')}")
+        size = len(result) if isinstance(result, Vector) else 1
+        rows = counted(result.nrow if isinstance(result, Frame) else size, "row")
+        query.trace.step("j", f"{_method_of_j(query)}{source}, {rows}")
     return result
+
+
+def _can_batch(query: Query, j: Items) -> bool:
+    if query.by is None or not query.by.each_i:
+        return False
+    condition = [] if query.having is None else [query.having.condition]
+    return not spans_groups([*condition, *(node for _, node in j.items)])
+
+
+def _in_batches(
+    picked: Picked | Join, keep_unmatched: bool, query: Query, j: Items, wrap: Wrap
+) -> tuple[Frame, str]:
+    with in_clause(type(query.by).__name__):
+        groups = EachI(_joined(picked), keep_unmatched, isinstance(query.by, keyby), wrap)
+    _trace_groups(query, "each row of i", groups.count)
+    if query.having is not None:
+        with in_clause("having"):
+            groups.keep(query.having)
+        _trace_kept(query, groups.count)
+    with in_clause("j"):
+        result, method = groups.select(j)
+    return result, f" {method}"
+
+
+def _joined(picked: Picked | Join) -> Join:
+    if not isinstance(picked, Join):
+        raise InvalidError("EACHI makes a group of each row of i in a join, and this is none.")
+    return picked
 
 
 def write(state: State, query: Query) -> None:
@@ -103,11 +132,10 @@ def _rows(frame: Frame, query: Query, wrap: Wrap) -> Picked | Join:
             )
         picked = rows_of_i(frame, query, wrap)
     if query.trace and isinstance(picked, Join):
-        found, kind = (
-            int(picked.matches.found().sum()),
-            "rolling join" if picked.options.roll else "join",
-        )
-        labels = ", ".join(repr(pair.label) for pair in picked.pairs)
+        found = int(picked.matches.found().sum())
+        kind = "rolling join" if picked.options.roll else "join"
+        kind = "inequality join" if picked.is_unequal else kind
+        labels = ", ".join(dict.fromkeys(repr(pair.label) for pair in picked.pairs))
         matched = f"{found:,} of {counted(picked.other.nrow, 'row')} of i matched"
         query.trace.step("i", f"{kind} on {labels} by {picked.matches.method}, {matched}")
     elif query.trace and isinstance(picked, Picked):
@@ -136,26 +164,30 @@ def _scope(
             )
         return Scope(_selection(frame, picked, keep_unmatched, query), wrap)
     with in_clause(type(query.by).__name__):
-        if not query.by.each_i:
-            scope, method = grouped.grouped(
-                _selection(frame, picked, keep_unmatched, query), query.by, wrap
-            )
-        elif isinstance(picked, Join):
-            scope, method = grouped.for_each_i(picked, keep_unmatched, wrap), "each row of i"
+        if query.by.each_i:
+            groups = EachI(_joined(picked), keep_unmatched, sorts=False, wrap=wrap)
+            scope, method = groups.at_once(), "each row of i"
         else:
-            raise InvalidError("EACHI makes a group of each row of i in a join, and this is none.")
+            selection = _selection(frame, picked, keep_unmatched, query)
+            scope, method = grouped.grouped(selection, query.by, wrap)
         if query.by.sorts:
             scope = grouped.in_key_order(scope)
-    if query.trace:
-        query.trace.step(
-            type(query.by).__name__, f"{method}, {counted(scope.groups.count, 'group')}"
-        )
+    _trace_groups(query, method, scope.groups.count)
     if query.having is not None:
         with in_clause("having"):
             scope = grouped.kept_by(scope, query.having)
-        if query.trace:
-            query.trace.step("having", f"{counted(scope.groups.count, 'group')} kept")
+        _trace_kept(query, scope.groups.count)
     return scope
+
+
+def _trace_groups(query: Query, method: str, count: int) -> None:
+    if query.trace:
+        query.trace.step(type(query.by).__name__, f"{method}, {counted(count, 'group')}")
+
+
+def _trace_kept(query: Query, count: int) -> None:
+    if query.trace:
+        query.trace.step("having", f"{counted(count, 'group')} kept")
 
 
 def _check_use_of_n(frame: Frame, query: Query, roots: Iterable[Node]) -> None:

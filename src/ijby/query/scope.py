@@ -1,12 +1,12 @@
 """Selected rows in their groups: all that an expression is evaluated against."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ijby.compute.groups import Groups, whole
-from ijby.data.arrays import filled
+from ijby.data.arrays import Array, filled
 from ijby.data.frame import Frame, Names
 from ijby.data.rows import Rows
 from ijby.data.vector import Vector
@@ -18,14 +18,33 @@ from ijby.query.values import Shape, Value
 Wrap = Callable[[Frame], Any]  # makes the DataTable that a user's function gets as SD
 
 
+class Batch(NamedTuple):
+    """Some of a query's groups, whose rows may have been left out if only their number matters."""
+
+    first: int  # how many groups come before these
+    total: int
+    sizes: Array
+
+
 class Scope:
     """`keys` has the value of each group's columns, and `plain` names those that are the table's.
 
-    Under EACHI, `each_i` is the row of `i` that each group is for.
+    Under EACHI, `each_i` is the row of `i` that each group is for, and `batch` is set if
+    the groups are taken a few at a time.
     After `having`, `before` is the selection that it filtered, with the rows that it kept.
     """
 
-    __slots__ = ("before", "each_i", "groups", "keys", "plain", "selection", "sorted_by", "wrap")
+    __slots__ = (
+        "batch",
+        "before",
+        "each_i",
+        "groups",
+        "keys",
+        "plain",
+        "selection",
+        "sorted_by",
+        "wrap",
+    )
 
     def __init__(self, selection: Selection, wrap: Wrap, groups: Groups | None = None) -> None:
         self.selection = selection
@@ -35,6 +54,7 @@ class Scope:
         self.plain: Names = ()
         self.sorted_by: Names = ()
         self.each_i: Rows | None = None
+        self.batch: Batch | None = None
         self.before: tuple[Selection, Rows] | None = None
 
     def regrouped(self, selection: Selection, groups: Groups, picked: Rows) -> "Scope":
@@ -67,6 +87,19 @@ class Scope:
         if name == "I":
             return self.per_row(Vector.of_positions(self.selection.rows.positions))
         if name == "N":
-            return Value(Vector.of_counts(self.groups.sizes), Shape.PER_GROUP)
-        numbers = np.arange(1, count + 1) if name == "GRP" else filled(count, count, np.int64)
+            numbers = (self.batch or self.groups).sizes
+        elif name == "GRP":
+            numbers = np.arange(self.first_group, self.first_group + count)
+        else:
+            numbers = filled(count, self.group_total, np.int64)
         return Value(Vector.of_counts(numbers), Shape.PER_GROUP)
+
+    @property
+    def first_group(self) -> int:
+        """The GRP of the first of these groups."""
+        return 1 if self.batch is None else self.batch.first + 1
+
+    @property
+    def group_total(self) -> int:
+        """NGRP."""
+        return self.groups.count if self.batch is None else self.batch.total
