@@ -3,26 +3,33 @@
 The exact columns of each row are hashed together, and the hashes summed, so that row order does not
 count but the pairing of values does. Inexact columns cannot be hashed: each is summed with weights
 taken from those hashes, which ties its values to their rows and leaves room for rounding.
+
+Of a long answer, the rows are counted and about one in a hundred is hashed. Those are picked by
+their values, so that every engine picks the same, whatever its row order.
 """
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv
 from numpy.typing import NDArray
 
 from benchmarks.queries import Query
 
 TOLERANCE = 1e-9
+LONG_ROWS = 200_000
+SAMPLE_ABOVE = 99.0000005  # between two values of six decimals, so that rounding cannot cross it
 
 Hashes = NDArray[np.uint64]
 
 
 @dataclass(frozen=True, slots=True)
 class Digest:
-    names: tuple[str, ...]
+    names: list[str]
     rows: int
     values: int
     order: int
@@ -46,12 +53,17 @@ class Digest:
         return None
 
 
-def digest(answer: pa.Table, query: Query) -> Digest:
-    positions = np.arange(len(answer))
+def digest(answer: pa.Table, query: Query, rows: int) -> Digest:
+    """`answer` has all `rows` of the answer, or their sample."""
     if query.per_row:
-        row = answer["row"] if "row" in answer.column_names else positions
+        row = answer["row"].to_numpy() if "row" in answer.column_names else np.arange(rows)
         answer = pa.table({"row": row, "value": answer["value"]})
-    names = tuple(sorted(answer.column_names))
+        if rows > LONG_ROWS:
+            answer = answer.filter(row % 97 == 0)
+    for name in query.sums:
+        sums = np.nan_to_num(_numbers(answer[name]))
+        answer = answer.drop_columns(name).append_column(name, [sums])
+    names = sorted(answer.column_names)
     hashes = _fold(answer, [name for name in names if name not in query.inexact], 0)
     weights = hashes.view(np.int64) / 2.0**63
     inexact = {}
@@ -61,8 +73,18 @@ def digest(answer: pa.Table, query: Query) -> Digest:
         hashes = _mix(hashes + missing)
         values = np.where(missing, 0.0, values)
         inexact[name] = float((weights * values).sum()), float(np.linalg.norm(values))
-    order = _fold(answer, query.ordered_by, positions)
-    return Digest(names, len(answer), int(hashes.sum()), int(order.sum()), inexact)
+    order = _fold(answer, query.ordered_by, np.arange(len(answer)))
+    return Digest(names, rows, int(hashes.sum()), int(order.sum()), inexact)
+
+
+def digest_file(path: Path, query: Query) -> Digest:
+    """The digest of a CSV file that an engine wrote, which is then removed."""
+    answer = pyarrow.csv.read_csv(path)
+    path.unlink()
+    rows = len(answer)
+    if rows > LONG_ROWS:
+        answer = answer.filter(pc.greater(answer[query.sample], SAMPLE_ABOVE))
+    return digest(answer, query, rows)
 
 
 def _fold(table: pa.Table, names: Iterable[str], seed: int | NDArray[np.int64]) -> Hashes:

@@ -1,83 +1,203 @@
-"""The results as Markdown."""
+"""The results as Markdown: a short table for each part that was measured."""
 
-import os
-import platform
-from collections.abc import Mapping
-from pathlib import Path
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import geometric_mean
 
-from benchmarks.measure import Failure, Outcome
-from benchmarks.queries import CORE, QUERIES
-from benchmarks.run import OURS, Results
+from benchmarks.kinds import KINDS, STANDARD
+from benchmarks.queries import BESIDE, CORE, QUERIES, SCORED, SPELT
+from benchmarks.record import Record
+from benchmarks.run import OURS, Case, Outcome, best_peer
 
-TITLES = {"r": "data.table", "polars": "Polars", "duckdb": "DuckDB"}
+TITLES = {OURS: OURS, "r": "data.table", "polars": "Polars", "duckdb": "DuckDB", "pandas": "pandas"}
+SETKEY_BYTES_PER_ROW = 4 + 8  # the order, and the widest column
 
-
-def report(results: Results, versions: Mapping[str, str], rows: int, runs: int) -> str:
-    titles = {engine: TITLES.get(engine, engine) for engine in versions}
-    scores = {name: score for name, row in results.items() if (score := _score(row))}
-    header = ["Query", "", *titles.values(), *(["Score"] if scores else [])]
-    lines = [
-        f"Milliseconds for {rows:,} rows, best of {runs}, on {_cores()} cores of {_processor()}.",
-        ", ".join(f"{titles[engine]} {version}" for engine, version in versions.items())
-        + f", Python {platform.python_version()}.",
-        "",
-        _line(header),
-        "|---|---|" + "--:|" * (len(header) - 2),
-    ]
-    for name, row in results.items():
-        fastest = min(filter(None, map(_best, row.values())), default=None)
-        cells = [name, QUERIES[name].about, *(_cell(row[engine], fastest) for engine in versions)]
-        if scores:
-            cells.append(f"{scores[name]:.2f}" if name in scores else "")
-        lines.append(_line(cells))
-    return "\n".join(lines + _summary(scores))
+Rows = Mapping[str, dict[str, Outcome]]
+"""Outcomes by query, then by engine."""
 
 
-def _summary(scores: Mapping[str, float]) -> list[str]:
-    if not scores:
-        return []
-    lines = [
-        "",
-        "A score is the fastest peer's time over ijby's.",
-        f"Geometric mean of the {len(scores)} scored: {geometric_mean(scores.values()):.2f}.",
-    ]
-    if all(name in scores for name in CORE):
-        core = geometric_mean(scores[name] for name in CORE)
-        lines.append(f"Geometric mean of the core set ({', '.join(CORE)}): {core:.2f}.")
-    return lines
+def report(record: Record) -> str:
+    versions = ", ".join(f"{TITLES[engine]} {each}" for engine, each in record.versions.items())
+    blocks = [f"{record.rows:,} rows, best of {record.runs}, on {record.machine}. {versions}."]
+    if record.borrowed:
+        blocks.append("**Not from one run:** the peers' figures were saved earlier.")
+    for section in _times, _other_data, _memory, _growth, _threads, _spellings, _small:
+        blocks += section(record)
+    return "\n\n".join(blocks)
 
 
-def _best(outcome: Outcome) -> float | None:
-    if isinstance(outcome, Failure):
-        return None
-    return min((timing.seconds for timing in outcome), default=None)
+def measured(
+    record: Record, names: Iterable[str], data: str = STANDARD, measure: str = "time"
+) -> Rows:
+    found = {name: record.results.get(Case(name, data, record.rows, measure)) for name in names}
+    return {name: outcomes for name, outcomes in found.items() if outcomes}
 
 
-def _score(row: Mapping[str, Outcome]) -> float | None:
-    times = {engine: best for engine, outcome in row.items() if (best := _best(outcome))}
-    ours = times.pop(OURS, None)
-    return min(times.values()) / ours if ours and times else None
+def scores(rows: Rows) -> dict[str, float]:
+    ratios = {name: best_peer(row) / _ours(row) for name, row in rows.items()}
+    return {name: ratio for name, ratio in ratios.items() if 0 < ratio < math.inf}
 
 
-def _cell(outcome: Outcome, fastest: float | None) -> str:
-    if (best := _best(outcome)) is None:
-        return "failed" if isinstance(outcome, Failure) else ""
-    text = f"{best * 1000:.{1 if best < 0.1 else 0}f}"
-    return f"**{text}**" if best == fastest else text
+def _ours(row: Mapping[str, Outcome]) -> float:
+    return row.get(OURS, Outcome()).best
 
 
-def _line(cells: list[str]) -> str:
-    return "| " + " | ".join(cells) + " |"
+def _times(record: Record) -> Iterator[str]:
+    for names in SCORED, BESIDE:
+        if not (rows := measured(record, names)):
+            continue
+        engines, scored = _engines(rows), scores(rows)
+        yield (
+            "Milliseconds. A score is the fastest peer's time over ijby's."
+            if names is SCORED
+            else "Milliseconds for other work, which is not in the mean."
+        )
+        yield _table(
+            ["Query", "", *map(TITLES.get, engines), "Score"],
+            (
+                [name, QUERIES[name].about, *_cells(row, engines, 1e3), _ratio(scored.get(name))]
+                for name, row in rows.items()
+            ),
+            left=2,
+        )
+        if scored and names is SCORED:
+            yield _summary(scored)
 
 
-def _cores() -> int | None:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+def _summary(scored: Mapping[str, float]) -> str:
+    worst = min(scored, key=scored.__getitem__)
+    text = f"Geometric mean of the {len(scored)} scored: {geometric_mean(scored.values()):.2f}."
+    if set(scored) > set(CORE):
+        text += f" Of the core set: {geometric_mean(scored[name] for name in CORE):.2f}."
+    return f"{text} Worst: {scored[worst]:.2f} ({worst})."
 
 
-def _processor() -> str:
-    info = Path("/proc/cpuinfo")
-    for line in info.read_text().splitlines() if info.exists() else ():
-        if line.startswith("model name"):
-            return line.partition(":")[2].strip()
-    return platform.processor() or platform.machine()
+def _other_data(record: Record) -> Iterator[str]:
+    kinds = {data: measured(record, SCORED, data) for data in KINDS if data != STANDARD}
+    if not (kinds := {data: rows for data, rows in kinds.items() if rows}):
+        return
+    scored = {data: scores(rows) for data, rows in kinds.items()}
+
+    def cell(data: str, name: str) -> str:
+        if name in scored[data]:
+            return _ratio(scored[data][name])
+        ours = kinds[data].get(name, {}).get(OURS)
+        return _figure(ours, 1e3) + " ms" * bool(ours and ours.figures)
+
+    names = [name for name in SCORED if any(name in rows for rows in kinds.values())]
+    lines = [[name, *(cell(data, name) for data in kinds)] for name in names]
+    for title, summarise in ("**Mean**", geometric_mean), ("**Worst**", min):
+        figures = (summarise(each.values()) if each else None for each in scored.values())
+        lines.append([title, *map(_ratio, figures)])
+    yield "Scores on other data, for the queries that each kind changes."
+    yield _table(["Query", *kinds], lines)
+    yield " ".join(f"*{data}*: {KINDS[data].about}." for data in kinds)
+
+
+def _memory(record: Record) -> Iterator[str]:
+    if rows := measured(record, SCORED, measure="memory"):
+        engines = _engines(rows)
+        yield (
+            "Peak extra megabytes: how far resident memory rises above the loaded tables, answer "
+            "included, with each allocator set to return freed memory at once. A peer's leanest "
+            "spelling counts."
+        )
+        lines = ([name, *_cells(row, engines, 1e-6)] for name, row in rows.items())
+        yield _table(["Query", *map(TITLES.get, engines)], lines)
+    for row in measured(record, ["setkey"], measure="memory").values():
+        yield (
+            f"`setkey` on `g` takes {_figure(row.get(OURS), 1e-6)} MB more; the order and its "
+            f"widest column come to {_number(record.rows * SETKEY_BYTES_PER_ROW / 1e6)} MB."
+        )
+
+
+def _growth(record: Record) -> Iterator[str]:
+    for small in record.rows // 10, record.rows:
+        lines = []
+        for name in SCORED | BESIDE:
+            if pair := _pair(record, name, (small, "alone"), (small * 10, "alone")):
+                lines.append([name, *_milliseconds(pair), _ratio(pair[1] / pair[0] / 10)])
+        if lines:
+            yield "ijby's milliseconds at two sizes, and how the time for each row grows."
+            yield _table(["Query", f"{small:,}", f"{small * 10:,}", "Growth"], lines)
+
+
+def _threads(record: Record) -> Iterator[str]:
+    lines = []
+    for name in SCORED:
+        if pair := _pair(record, name, (record.rows, "one thread"), (record.rows, "alone")):
+            lines.append([name, *_milliseconds(pair), _ratio(pair[0] / pair[1])])
+    if lines:
+        yield "ijby's milliseconds on one thread and on all cores."
+        yield _table(["Query", "One", "All", "Gain"], lines)
+
+
+def _spellings(record: Record) -> Iterator[str]:
+    lines = []
+    for name, row in measured(record, SPELT).items():
+        if figures := row[OURS].figures:
+            timed = zip(SPELT[name].spellings, _milliseconds(figures), strict=False)
+            each = ", ".join(f"`{title}` {figure}" for title, figure in timed)
+            lines.append([SPELT[name].about, each, _ratio(max(figures) / min(figures))])
+    if lines:
+        yield "Spellings of one query, and the slowest one's time over the fastest's."
+        yield _table(["Query", "Milliseconds", "Spread"], lines, left=2)
+
+
+def _small(record: Record) -> Iterator[str]:
+    lines = []
+    for row in measured(record, ["set"]).values():
+        calls = {OURS: "DT.set", "pandas": "df.at"}
+        each = ", ".join(f"{_figure(row[engine], 1e3)} ms by `{calls[engine]}`" for engine in row)
+        lines.append(f"- {QUERIES['set'].about}: {each}.")
+    sizes = record.rows // 10, record.rows
+    if pair := _pair(record, "update", *((size, "alone") for size in sizes)):
+        timed = zip(_milliseconds(pair), sizes, strict=True)
+        each = ", ".join(f"{figure} ms in {size:,} rows" for figure, size in timed)
+        lines.append(f"- {QUERIES['update'].about}: {each}.")
+    if record.import_seconds:
+        lines.append(f"- `import ijby` adds {_number(record.import_seconds * 1e3)} ms to NumPy's.")
+    if lines:
+        yield "\n".join(lines)
+
+
+def _pair(record: Record, name: str, *cases: tuple[int, str]) -> list[float] | None:
+    times = [_ours(record.results.get(Case(name, STANDARD, *case), {})) for case in cases]
+    return None if math.inf in times else times
+
+
+def _engines(rows: Rows) -> list[str]:
+    return [engine for engine in TITLES if any(engine in row for row in rows.values())]
+
+
+def _cells(row: Mapping[str, Outcome], engines: Sequence[str], scale: float) -> Iterator[str]:
+    least = min(outcome.best for outcome in row.values())
+    for outcome in map(row.get, engines):
+        text = _figure(outcome, scale)
+        yield f"**{text}**" if outcome and outcome.best == least < math.inf else text
+
+
+def _figure(outcome: Outcome | None, scale: float) -> str:
+    if outcome is None:
+        return ""
+    if outcome.figures:
+        return _number(outcome.best * scale)
+    return "failed" if outcome.error else f"over {outcome.stopped_at:.0f} s"
+
+
+def _milliseconds(seconds: Iterable[float]) -> list[str]:
+    return [_number(each * 1e3) for each in seconds]
+
+
+def _number(number: float) -> str:
+    return f"{number:.{1 if number < 10 else 0}f}"
+
+
+def _ratio(ratio: float | None) -> str:
+    return "" if ratio is None else f"{ratio:.{2 if ratio < 2 else 1}f}"
+
+
+def _table(header: list[str], lines: Iterable[list[str]], left: int = 1) -> str:
+    rule = "|" + "---|" * left + "--:|" * (len(header) - left)
+    header_line, *rest = ("| " + " | ".join(cells) + " |" for cells in [header, *lines])
+    return "\n".join([header_line, rule, *rest])

@@ -3,8 +3,9 @@
 Text is stored as sorted dictionaries, shared by tables that join, from which peers make enums.
 """
 
+import os
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -21,32 +22,29 @@ MAX_ROWS = 200_000_000  # times go up to ten times the row count, and R's intege
 Integers = NDArray[np.int32]
 
 
-def write(names: Iterable[str], rows: int, folder: Path) -> None:
-    for name in names:
-        table = _build(name, rows)
-        if name == "csv":
-            options = pyarrow.csv.WriteOptions(quoting_style="none", quoting_header="none")
-            pyarrow.csv.write_csv(plain_text(table), path(name, folder), options)
-        else:
-            with pa.ipc.new_file(path(name, folder), table.schema) as writer:
-                writer.write_table(table)
+def write(table: pa.Table, path: Path) -> None:
+    """The file appears only when whole, so that an interrupted run leaves nothing to trust."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    part = path.with_suffix(".part")
+    if path.suffix == ".csv":
+        options = pyarrow.csv.WriteOptions(quoting_style="none", quoting_header="none")
+        pyarrow.csv.write_csv(plain_text(table), part, options)
+    else:
+        with pa.ipc.new_file(part, table.schema) as writer:
+            writer.write_table(table)
+    part.rename(path)
 
 
-def path(name: str, folder: Path) -> Path:
-    return folder / ("g.csv" if name == "csv" else f"{name}.arrow")
+def settle(rows: int) -> None:
+    """Frees what building took, and waits for the disk, or it would be busy while we time."""
+    pa.default_memory_pool().release_unused()
+    if rows > 1_000_000:
+        os.sync()
 
 
-def read(name: str, folder: Path) -> pa.Table | Path | list[int]:
-    """A table, except that `csv` is a path and `probes` a list of keys."""
-    if name == "csv":
-        return path(name, folder)
-    table = read_table(name, folder)
-    return table["k"].to_pylist() if name == "probes" else table
-
-
-def read_table(name: str, folder: Path) -> pa.Table:
+def read(path: Path) -> pa.Table:
     # Read and not mapped, or an engine that borrows the buffers would fault them in while timed.
-    with pa.OSFile(str(path(name, folder))) as file:
+    with pa.OSFile(str(path)) as file:
         return pa.ipc.open_file(file).read_all()
 
 
@@ -61,12 +59,12 @@ def labels(table: pa.Table) -> dict[str, pa.Array]:
     return {name: table[name].chunk(0).dictionary for name in texts}
 
 
-def _build(name: str, rows: int) -> pa.Table:
+def build(name: str, rows: int) -> pa.Table:
     name = _SAME_ROWS_AS.get(name, name)
-    return _BUILDERS[name](_random(name), rows)
+    return _BUILDERS[name](seeded(name), rows)
 
 
-def _random(name: str) -> Generator:
+def seeded(name: str) -> Generator:
     return np.random.default_rng(zlib.crc32(name.encode()))
 
 
@@ -78,7 +76,7 @@ def _floats(random: Generator, n: int) -> NDArray[np.float64]:
     return random.uniform(0, 100, n).round(6)
 
 
-def _text(ids: Integers, values: int, digits: int = 10) -> pa.DictionaryArray:
+def text(ids: Integers, values: int, digits: int = 10) -> pa.DictionaryArray:
     """Labels for ids from 1 to `values`, padded so that they sort as the ids do."""
     numbers = pc.ascii_lpad(pa.array(np.arange(1, values + 1)).cast(pa.string()), digits, "0")
     return pa.DictionaryArray.from_arrays(ids - 1, pc.binary_join_element_wise("id", numbers, ""))
@@ -87,9 +85,9 @@ def _text(ids: Integers, values: int, digits: int = 10) -> pa.DictionaryArray:
 def _g(random: Generator, n: int) -> pa.Table:
     return pa.table(
         {
-            "id1": _text(_draw(random, 100, n), 100, digits=3),
-            "id2": _text(_draw(random, 100, n), 100, digits=3),
-            "id3": _text(_draw(random, n // 100, n), n // 100),
+            "id1": text(_draw(random, 100, n), 100, digits=3),
+            "id2": text(_draw(random, 100, n), 100, digits=3),
+            "id3": text(_draw(random, n // 100, n), n // 100),
             "id4": _draw(random, 100, n),
             "id5": _draw(random, 100, n),
             "id6": _draw(random, n // 100, n),
@@ -106,16 +104,16 @@ def _join_table(random: Generator, n: int, *, ids: int, left: bool) -> pa.Table:
     numbers, texts = {}, {}
     for place, count in enumerate(counts, 1):
         spare = count // 10
-        domain = _random(f"id{place}").permutation(count + spare).astype(np.int32) + 1
+        domain = seeded(f"id{place}").permutation(count + spare).astype(np.int32) + 1
         side = domain[:count] if left else domain[spare:]
         column = random.permutation(np.resize(side, counts[-1]))
         numbers[f"id{place}"] = column
-        texts[f"id{place + 3}"] = _text(column, len(domain), digits=len(str(len(domain))))
+        texts[f"id{place + 3}"] = text(column, len(domain), digits=len(str(len(domain))))
     return pa.table(numbers | texts | {"v1" if left else "v2": _floats(random, counts[-1])})
 
 
 def _sparse_keys(n: int) -> NDArray[np.int64]:
-    return _random("k").choice(2**53, n // 10, replace=False)
+    return seeded("k").choice(2**53, n // 10, replace=False)
 
 
 def _sparse(random: Generator, n: int) -> pa.Table:
@@ -128,7 +126,7 @@ def _lookup(random: Generator, n: int) -> pa.Table:
 
 def _probes(random: Generator, n: int) -> pa.Table:
     """Keys that are all present, because engines differ on what an absent one gives."""
-    return _build("sparse", n).select(["k"]).take(random.choice(n, 2_000, replace=False))
+    return build("sparse", n).select(["k"]).take(random.choice(n, 2_000, replace=False))
 
 
 def _ticks(random: Generator, n: int, *, gap: int, value: str) -> pa.Table:
@@ -137,11 +135,42 @@ def _ticks(random: Generator, n: int, *, gap: int, value: str) -> pa.Table:
     rows = len(starts)
     return pa.table(
         {
-            "sym": _text(_draw(random, 1_000, rows), 1_000, digits=4),
+            "sym": text(_draw(random, 1_000, rows), 1_000, digits=4),
             "t": starts + _draw(random, gap, rows),
             value: _floats(random, rows),
         }
     )
+
+
+def _windows(random: Generator, n: int) -> pa.Table:
+    """No start repeats, so that grouping by the bounds gives a row for each window."""
+    lo = random.choice(10 * n, n // 100, replace=False).astype(np.int32)
+    sym = text(_draw(random, 1_000, len(lo)), 1_000, digits=4)
+    return pa.table({"sym": sym, "lo": lo, "hi": lo + 200_000})
+
+
+def _spells(random: Generator, n: int) -> pa.Table:
+    rows = n // 5
+    start = _draw(random, 10 * n, rows)
+    return pa.table(
+        {
+            "sym": text(_draw(random, 1_000, rows), 1_000, digits=4),
+            "start": start,
+            "stop": start + _draw(random, 20_000, rows),
+            "size": _floats(random, rows),
+        }
+    )
+
+
+def _wide(random: Generator, n: int) -> pa.Table:
+    values = {f"v{place}": _floats(random, n // 10) for place in range(10)}
+    return pa.table({"id": np.arange(n // 10, dtype=np.int32)} | values)
+
+
+def _long(random: Generator, n: int) -> pa.Table:
+    ids, variables = np.divmod(random.permutation(n).astype(np.int32), 10)
+    variable = text(variables + 1, 10, digits=2)
+    return pa.table({"id": ids, "variable": variable, "value": _floats(random, n)})
 
 
 _BUILDERS: dict[str, Callable[[Generator, int], pa.Table]] = {
@@ -156,6 +185,11 @@ _BUILDERS: dict[str, Callable[[Generator, int], pa.Table]] = {
     "probes": _probes,
     "quotes": partial(_ticks, gap=10, value="price"),
     "trades": partial(_ticks, gap=50, value="size"),
+    "windows": _windows,
+    "spells": _spells,
+    "wide": _wide,
+    "long": _long,
+    "cells": lambda random, n: pa.table({"value": _floats(random, n)}),
 }
 
 # Each engine sorts or indexes `keyed` on `k` as it loads it.

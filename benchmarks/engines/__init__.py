@@ -11,7 +11,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from benchmarks.queries import TINY_REPEATS
+from benchmarks.queries import CELLS_SET, TINY_REPEATS
 
 Spelling = Callable[..., Any]
 """Takes a query's inputs and returns its answer, fully computed. Only this call is timed."""
@@ -24,11 +24,18 @@ class Engine:
     to_arrow: Callable[[Any], pa.Table]
     """Converts an answer. In a join, the right table's clashing names end in `_right`."""
     queries: Mapping[str, Spelling | tuple[Spelling, ...]]
-    reload: bool = False
-    """Load again before every run, so that nothing learned about a table helps the next run."""
+    """By name, or by `name/data` where a kind of data needs another spelling. The best go first."""
+    from_arrow: Callable[[str, pa.Table], Any]
+    """The quickest way to query a named table that has plain text. It is timed."""
+    above: Callable[[Any, str, float], Any]
+    """The rows of an answer in which a column is above a number."""
+    value: Callable[[Any], Any] = lambda answer: answer[["value"]]
+    """The columns that matter in an answer with a value for each row."""
+    prepare: Callable[[str, Any], Any] = lambda query, table: table
+    """What a run of the named query is given in place of a loaded table."""
 
-    def spellings(self, query: str) -> tuple[Spelling, ...]:
-        found = self.queries.get(query, ())
+    def spellings(self, query: str, data: str) -> tuple[Spelling, ...]:
+        found = self.queries.get(f"{query}/{data}") or self.queries.get(query, ())
         return found if isinstance(found, tuple) else (found,)
 
 
@@ -39,6 +46,11 @@ def repeated(spelling: Spelling) -> Spelling:
         return answer
 
     return run
+
+
+def cells(rows: int) -> range:
+    """The rows that `set` writes to: as many as it can of 20,000, spread over the table."""
+    return range(0, rows, max(rows // CELLS_SET, 1))[:CELLS_SET]
 
 
 def rename_clashes(answer: pa.Table, prefix: str) -> pa.Table:

@@ -9,10 +9,13 @@ import pyarrow as pa
 from duckdb import DuckDBPyRelation
 
 from benchmarks.engines import Engine, Spelling, repeated
+from benchmarks.queries import WINDOW
 from benchmarks.tables import labels, plain_text
 
 Rows = tuple[tuple[str, ...], list[tuple[Any, ...]]]
 """Names and Python rows, which DuckDB returns sooner than a relation when they are few."""
+
+VARIABLES = tuple(f"id{number:02}" for number in range(1, 11))
 
 database = duckdb.connect()
 database.execute("SET enable_progress_bar = false")
@@ -25,7 +28,7 @@ def load(name: str, table: pa.Table) -> None:
     # `rowid` stands for the position of a row, so order is kept while loading and only then.
     database.execute("SET preserve_insertion_order = true")
     database.register("source", plain_text(table))
-    database.execute(f"CREATE TABLE {name} AS SELECT {columns} FROM source {ordering}")
+    database.execute(f"CREATE OR REPLACE TABLE {name} AS SELECT {columns} FROM source {ordering}")
     database.unregister("source")
     database.execute("SET preserve_insertion_order = false")
     if name == "keyed":
@@ -72,6 +75,10 @@ def tiny(_: None) -> Rows:
     return ("id1", "v1"), database.execute(text).fetchall()
 
 
+def fwrite(_: None, target: Path) -> None:
+    database.table("g").write_csv(str(target))
+
+
 def fread(csv: Path) -> DuckDBPyRelation:
     return database.read_csv(str(csv)).materialize()
 
@@ -100,9 +107,9 @@ QUERIES = {
         "SELECT rowid AS row, row_number() OVER (PARTITION BY id3 ORDER BY rowid) AS value FROM g"
     ),
     "group_update": sql(
-        "SELECT rowid AS row, v3 - avg(v3) OVER (PARTITION BY id6) AS value FROM g",
         "SELECT g.rowid AS row, v3 - mean AS value "
         "FROM g JOIN (SELECT id6, avg(v3) AS mean FROM g GROUP BY id6) USING (id6)",
+        "SELECT rowid AS row, v3 - avg(v3) OVER (PARTITION BY id6) AS value FROM g",
     ),
     "group_shift": sql(
         "SELECT rowid AS row, lag(v3) OVER (PARTITION BY id6 ORDER BY rowid) AS value FROM g"
@@ -111,6 +118,35 @@ QUERIES = {
     "lookup": lookup,
     "tiny": repeated(tiny),
     "fread": fread,
+    "fwrite": fwrite,
+    "nonequi": sql(
+        "SELECT w.sym, lo, hi, sum(price) AS price "
+        "FROM windows w JOIN quotes q ON w.sym = q.sym AND t BETWEEN lo AND hi GROUP BY ALL"
+    ),
+    "overlap": sql(
+        "SELECT s.*, lo, hi FROM spells s JOIN windows w "
+        "ON s.sym = w.sym AND start <= hi AND stop >= lo"
+    ),
+    "melt": sql("UNPIVOT wide ON COLUMNS('^v') INTO NAME variable VALUE value"),
+    "dcast": sql(f"PIVOT long ON variable IN {VARIABLES} USING first(value) GROUP BY id"),
+    "rolling": sql(
+        f"SELECT rowid AS row, CASE WHEN count(*) OVER w = {WINDOW} THEN avg(price) OVER w END "
+        "AS value FROM quotes "
+        f"WINDOW w AS (PARTITION BY sym ORDER BY t ROWS {WINDOW - 1} PRECEDING)"
+    ),
+    "group_update/missing": sql(
+        "SELECT g.rowid AS row, v3 - mean AS value "
+        "FROM g JOIN (SELECT id6 AS k, avg(v3) AS mean FROM g GROUP BY id6) "
+        "ON id6 IS NOT DISTINCT FROM k"
+    ),
+    "j3/turned": join("RIGHT", "medium", "id2", clashes="id1 id4 id5"),
 }
 
-ENGINE = Engine(load, to_arrow, QUERIES)
+ENGINE = Engine(
+    load,
+    to_arrow,
+    QUERIES,
+    from_arrow=database.register,
+    above=lambda answer, column, least: answer.filter(f"{column} > {least}"),
+    value=lambda answer: answer,
+)

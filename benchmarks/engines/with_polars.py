@@ -9,22 +9,48 @@ import pyarrow as pa
 from polars import col
 
 from benchmarks.engines import Engine, Spelling, repeated
-from benchmarks.tables import labels, plain_text
+from benchmarks.queries import WINDOW
+from benchmarks.tables import labels
 
 IDS = ["id1", "id2", "id3", "id4", "id5", "id6"]
+VARIABLES = [f"id{number:02}" for number in range(1, 11)]
 
 
 def load(name: str, table: pa.Table) -> pl.DataFrame:
-    enums = {column: pl.Enum(pl.Series(values)) for column, values in labels(table).items()}
-    frame = pl.DataFrame(plain_text(table)).cast(enums).rechunk()
+    texts = labels(table)
+    codes = [table[c].chunk(0).indices if c in texts else table[c] for c in table.column_names]
+    frame = pl.DataFrame(pa.table(codes, names=table.column_names))
+    enums = (_members(values).gather(frame[c]).alias(c) for c, values in texts.items())
+    frame = frame.with_columns(enums).rechunk()
     if name == "keyed":
         return frame.sort("k")
     return frame.set_sorted("t") if name in ("quotes", "trades") else frame
 
 
+_enums: dict[tuple[int, str], pl.Series] = {}
+
+
+def _members(values: pa.Array) -> pl.Series:
+    """Each member of the Enum of these labels. It is kept, as a large one is slow to make."""
+    key = len(values), values[0].as_py()
+    if key not in _enums:
+        text = pl.Series(values)
+        _enums[key] = text.cast(pl.Enum(text))
+    return _enums[key]
+
+
+def prepare(query: str, frame: pl.DataFrame) -> pl.DataFrame:
+    """Plain strings are written several times faster than Enums."""
+    return _plain(frame) if query == "fwrite" else frame
+
+
+def _plain(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.with_columns(pl.selectors.enum().cast(pl.String))
+
+
 def to_arrow(answer: pl.DataFrame | list[pl.DataFrame]) -> pa.Table:
     frame = pl.concat(answer) if isinstance(answer, list) else answer
-    return frame.with_columns(pl.selectors.enum().cast(pl.String)).to_arrow()
+    return _plain(frame).to_arrow()
 
 
 def lazy(plan: Callable[..., pl.LazyFrame]) -> tuple[Spelling, ...]:
@@ -39,6 +65,16 @@ def lazy(plan: Callable[..., pl.LazyFrame]) -> tuple[Spelling, ...]:
 
 def roll(quotes: Any, trades: Any) -> Any:
     return trades.join_asof(quotes, on="t", by="sym", check_sortedness=False)
+
+
+def nonequi(quotes: pl.LazyFrame, windows: pl.LazyFrame) -> pl.LazyFrame:
+    pairs = windows.join_where(quotes, col.sym == col.sym_right, col.t >= col.lo, col.t <= col.hi)
+    return pairs.group_by("sym", "lo", "hi").agg(col.price.sum())
+
+
+def overlap(spells: pl.LazyFrame, windows: pl.LazyFrame) -> pl.LazyFrame:
+    meet = col.sym == col.sym_right, col.start <= col.hi, col.stop >= col.lo
+    return spells.join_where(windows, *meet).drop("sym_right")
 
 
 def function(g: pl.DataFrame) -> pl.DataFrame:
@@ -71,7 +107,13 @@ QUERIES = {
     "g7": lazy(lambda g: g.group_by("id3").agg(range=col.v1.max() - col.v2.min())),
     "g8": (
         *lazy(lambda g: g.group_by("id6").agg(col.v3.top_k(2)).explode("v3")),
-        *lazy(lambda g: g.group_by("id6").agg(col.v3.sort(descending=True).head(2)).explode("v3")),
+        *lazy(
+            lambda g: (
+                g.group_by("id6")
+                .agg(col.v3.sort(descending=True, nulls_last=True).head(2))
+                .explode("v3")
+            )
+        ),
     ),
     "g9": lazy(lambda g: g.group_by("id2", "id4").agg(r2=pl.corr("v1", "v2") ** 2)),
     "g10": lazy(lambda g: g.group_by(IDS).agg(col.v3.sum(), n=pl.len())),
@@ -92,6 +134,29 @@ QUERIES = {
     "lookup": lookup,
     "tiny": tuple(map(repeated, (tiny, *lazy(tiny)))),
     "fread": lazy(pl.scan_csv),
+    "fwrite": (
+        lambda g, target: g.write_csv(target),
+        lambda g, target: g.lazy().sink_csv(target),
+    ),
+    # Only streamed: the pairs of equal `sym` would not fit in memory.
+    "nonequi": lazy(nonequi)[0],
+    "overlap": lazy(overlap)[0],
+    "melt": lazy(lambda wide: wide.unpivot(index="id")),
+    "dcast": (
+        lambda long: long.pivot("variable", index="id", values="value"),
+        *lazy(lambda long: long.pivot("variable", VARIABLES, index="id", values="value")),
+    ),
+    "rolling": lazy(lambda q: q.with_columns(value=col.price.rolling_mean(WINDOW).over("sym"))),
+    "j3/turned": lazy(lambda x, medium: x.join(medium, on="id2", how="right")),
+    "sort/missing": lazy(lambda g: g.sort("id3", "id4", nulls_last=True)),
+    "rowid/missing": lazy(lambda g: g.select(value=pl.int_range(1, pl.len() + 1).over("id3"))),
 }
 
-ENGINE = Engine(load, to_arrow, QUERIES)
+ENGINE = Engine(
+    load,
+    to_arrow,
+    QUERIES,
+    from_arrow=lambda name, table: pl.from_arrow(table, rechunk=False),
+    above=lambda answer, column, least: answer.filter(col(column) > least),
+    prepare=prepare,
+)

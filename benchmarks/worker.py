@@ -1,0 +1,84 @@
+"""Runs one of the Python engines for `process.py`, which describes the requests."""
+
+import ctypes
+import gc
+import importlib
+import json
+import sys
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from benchmarks import tables
+from benchmarks.digest import LONG_ROWS, SAMPLE_ABOVE, digest, digest_file
+from benchmarks.engines import Engine
+from benchmarks.kinds import ARROW_COLUMNS
+from benchmarks.queries import QUERIES
+
+
+class Worker:
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self.loaded: dict[str, tuple[str, Any]] = {}
+
+    def count(self, query: str, data: str) -> int:
+        return len(self.engine.spellings(query, data))
+
+    def prepare(self, query: str, data: str, place: str, *paths: str) -> None:
+        self.answer = self.inputs = None  # freeing the last run's memory is no part of this run
+        self.query, self.from_arrow = QUERIES[query], data == "arrow"
+        if self.query.inputs[0] not in self.loaded:
+            self.loaded.clear()  # another family of tables begins
+        self.spelling = self.engine.spellings(query, data)[int(place)]
+        self.inputs = list(map(self._input, self.query.inputs, paths))
+        gc.collect()
+
+    def _input(self, name: str, path: str) -> Any:
+        if name == "target":
+            Path(path).unlink(missing_ok=True)
+        if name in ("csv", "target"):
+            return Path(path)
+        if name == "probes":
+            return tables.read(Path(path))["k"].to_pylist()
+        if name not in self.loaded or self.loaded[name][0] != path:
+            self.loaded.pop(name, None)
+            table = tables.read(Path(path))
+            self.loaded[name] = path, table if self.from_arrow else self.engine.load(name, table)
+        table = self.loaded[name][1]
+        if self.from_arrow:
+            return table.select(ARROW_COLUMNS.get(self.query.name, table.column_names))
+        return self.engine.prepare(self.query.name, table)
+
+    def release(self) -> None:
+        pa.default_memory_pool().release_unused()
+        ctypes.CDLL(None).malloc_trim(0)
+
+    def run(self) -> float:
+        inputs = self.inputs
+        start = time.perf_counter()
+        if self.from_arrow:
+            inputs = list(map(self.engine.from_arrow, self.query.inputs, inputs))
+        self.answer = self.spelling(*inputs)
+        return time.perf_counter() - start
+
+    def digest(self) -> dict[str, Any]:
+        engine, query, answer = self.engine, self.query, self.answer
+        if "target" in query.inputs:
+            return asdict(digest_file(self.inputs[-1], query))
+        if query.per_row:
+            answer = engine.value(answer)
+        elif query.sample and (rows := len(answer)) > LONG_ROWS:
+            sample = engine.above(answer, query.sample, SAMPLE_ABOVE)
+            return asdict(digest(engine.to_arrow(sample), query, rows))
+        table = engine.to_arrow(answer)
+        return asdict(digest(table, query, len(table)))
+
+
+if __name__ == "__main__":
+    worker = Worker(importlib.import_module(f"benchmarks.engines.with_{sys.argv[1]}").ENGINE)
+    for line in sys.stdin:
+        request, *arguments = line.rstrip("\n").split("\t")
+        print(json.dumps(getattr(worker, request)(*arguments)), flush=True)
