@@ -1,7 +1,7 @@
 """Column: the values of one column, outside any table."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, Self, overload
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -14,9 +14,11 @@ from ijby.data.dtypes import Kind as TypeKind
 from ijby.data.vector import HoldsVector
 from ijby.display import column_text
 from ijby.errors import KindError, PositionError
+from ijby.expr.build import order
 from ijby.expr.expression import Expr
 from ijby.expr.methods import Methods
 from ijby.expr.nodes import Kind, Node
+from ijby.io import export, pickling
 from ijby.query.evaluate import evaluate_alone
 from ijby.verbs.distinct import same_values
 
@@ -46,6 +48,10 @@ class Column(Methods[Any], HoldsVector):
         return self._vector.dtype
 
     @property
+    def shape(self) -> tuple[int]:
+        return (len(self),)
+
+    @property
     def levels(self) -> tuple[str, ...]:
         """A category's labels, in their order."""
         if self.dtype.kind is not TypeKind.CATEGORY:
@@ -68,13 +74,29 @@ class Column(Methods[Any], HoldsVector):
         """A pyarrow Array."""
         return arrow.to_arrow(self._vector)
 
+    def to_pandas(self) -> Any:
+        """A pandas Series. Integers and booleans with a gap get its nullable types."""
+        return export.to_pandas_series(self._vector)
+
+    def to_polars(self) -> Any:
+        """A Polars Series."""
+        return export.to_polars_series(self._vector)
+
     def __len__(self) -> int:
         return len(self._vector)
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.to_list())
 
+    @overload
+    def __getitem__(self, rows: slice | Sequence[int | bool | None] | Array | order) -> Self: ...
+    @overload
+    def __getitem__(self, rows: Self) -> Self: ...
+    @overload
+    def __getitem__(self, rows: object) -> Any: ...
     def __getitem__(self, rows: object) -> Any:
+        if type(rows) is tuple and len(rows) == 2 and rows[1] is ...:
+            rows = rows[0]  # as scikit-learn takes rows from whatever has a shape
         if not isinstance(rows, int | np.integer) or isinstance(rows, bool):
             return super().__getitem__(rows)
         if not -len(self) <= rows < len(self):
@@ -87,7 +109,13 @@ class Column(Methods[Any], HoldsVector):
         return column_text(self._vector)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Column, (self._vector,)
+        return _unpickled, (pickling.packed(self._vector),)
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Column":
+        return Column(pickling.deep_copy(self._vector, memo))
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         return np.array(self.to_numpy(), dtype, copy=copy)
@@ -105,6 +133,10 @@ class Column(Methods[Any], HoldsVector):
 
     def __matmul__(self, other: object) -> Any:
         return self.to_numpy() @ _as_arrays(other)
+
+
+def _unpickled(packed: pickling.Packed) -> Column:
+    return Column(pickling.unpacked(packed))
 
 
 def _as_arrays(value: Any) -> Any:

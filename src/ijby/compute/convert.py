@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ijby.compute import text
+from ijby.compute import foreign
 from ijby.compute.cast import astype
-from ijby.data.arrow import from_arrow, speaks_arrow
+from ijby.data.arrow import speaks_arrow
 from ijby.data.dtypes import FLOAT32, OBJECT, DType
 from ijby.data.frame import Frame
 from ijby.data.python import from_numpy, from_objects, from_scalar, from_values
@@ -25,7 +25,9 @@ def is_table(source: object) -> bool:
         return True
     if not hasattr(source, "__arrow_c_stream__") or isinstance(source, HoldsVector):
         return False
-    return not hasattr(type(source), "dtype") and not hasattr(type(source), "type")
+    # A column has one type. So has a DuckDB relation, where it is that of the query.
+    cls = type(source)
+    return not hasattr(cls, "dtype") and (hasattr(cls, "columns") or not hasattr(cls, "type"))
 
 
 def is_column(source: object) -> bool:
@@ -55,8 +57,8 @@ def as_vector(source: Any) -> Vector:
         raise KindError("a set has no order, so it cannot be a column. Use sorted() on it.")
     if is_table(source):
         raise KindError('a table cannot be one column. Pick its column, as in DT[:, "x"].')
-    if speaks_arrow(source) and getattr(source, "dtype", None) != np.dtype(object):
-        return text.coded_if_repeating(from_arrow(source))
+    if (vector := foreign.vector_of(source)) is not None:
+        return vector
     return from_numpy(np.asarray(source)) if hasattr(source, "__array__") else from_scalar(source)
 
 
@@ -114,27 +116,17 @@ def _columns_of(source: Any, expected: int) -> tuple[Sequence[Any] | None, Seque
             return source.dtype.names, [source[name] for name in source.dtype.names]
         return None, list(source.T) if source.ndim == 2 else [source]
     if is_table(source):
-        return _columns_of_foreign_table(source)
+        named = foreign.columns_of(source)
+        return [name for name, _ in named], [vector for _, vector in named]
     if isinstance(source, list | tuple):
         return _columns_of_rows(source) if source else (None, [[]] * expected)
     hint = " To read a file, use dt.fread(path)." if isinstance(source, str) else ""
+    if hasattr(type(source), "collect"):
+        hint = " A lazy table has no rows until .collect() is called."
     raise KindError(
         f"a table cannot be made from {shown(source)}. Give a dict of columns, a list of rows, "
         f"an array, or another library's table.{hint}"
     )
-
-
-def _columns_of_foreign_table(source: Any) -> tuple[Sequence[str], Sequence[Any]]:
-    import pyarrow as pa
-
-    try:
-        table = pa.table(source)
-    except (pa.ArrowException, ValueError) as error:
-        reasons = "; ".join(map(str, error.args))
-        raise InvalidError(f"the table could not be taken over through Arrow: {reasons}") from error
-    # pandas adds an index that has no name, which is only the positions that its rows once had.
-    kept = [at for at, name in enumerate(table.column_names) if name != "__index_level_0__"]
-    return [table.column_names[at] for at in kept], [table.column(at) for at in kept]
 
 
 def _columns_of_rows(rows: Sequence[Any]) -> tuple[Sequence[Any] | None, Sequence[Any]]:

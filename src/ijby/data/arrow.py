@@ -1,71 +1,92 @@
 """Vectors from Arrow's arrays, and back. pyarrow is imported on first use, as it loads slowly."""
 
+from collections.abc import Callable, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from ijby.data import dtypes
-from ijby.data.arrays import Array, Mask, check_rows, copied, sequence
+from ijby.data.arrays import Array, Mask, allocate, check_rows, filled, gather, sequence
 from ijby.data.dtypes import BOOL, CATEGORY, DATE, NUMBERS, STR, TIME, DType, Kind
 from ijby.data.frame import Frame
-from ijby.data.pool import Pool
+from ijby.data.pool import EMPTY_POOL, Pool
 from ijby.data.vector import Vector
-from ijby.errors import InvalidError
+from ijby.errors import InvalidError, KindError, LimitError, in_clause, listed, shown
 
 
 def speaks_arrow(source: object) -> bool:
     return hasattr(source, "__arrow_c_stream__") or hasattr(source, "__arrow_c_array__")
 
 
-def from_arrow(source: Any) -> Vector:
-    """A copy of an array or a stream of them, as its buffers may be those of a NumPy array.
+def from_arrow(source: Any, private: bool = False) -> Vector:
+    """An array or a stream of them, checked for damage.
 
+    It is copied, as Arrow's buffers may be those of a NumPy array that its owner can write to,
+    unless `private` promises that nothing else sees them.
     Text is left as it comes: a pool, of text or of levels, may hold a string twice.
     """
     import pyarrow as pa
 
-    if not isinstance(source, pa.Array | pa.ChunkedArray):
-        source = (pa.array if hasattr(source, "__arrow_c_array__") else pa.chunked_array)(source)
-    check_rows(len(source), "the column")
+    try:
+        if hasattr(source, "__arrow_c_array__") and not isinstance(source, pa.Array):
+            source = pa.array(source)
+        source = pa.chunked_array([source] if isinstance(source, pa.Array) else source)
+        check_rows(len(source), "the column")
+        if source.type == pa.string_view():  # Arrow takes an empty slice of views for damaged
+            source = pa.chunked_array(list(filter(len, source.chunks)), source.type)
+        source.validate(full=True)
+        return _from_valid(source, private)
+    except pa.ArrowNotImplementedError as error:
+        raise KindError(
+            f"this Arrow type cannot be held ({error}). Cast it, or leave the column out."
+        ) from None
+    except (pa.ArrowInvalid, pa.ArrowIndexError) as error:
+        raise InvalidError(
+            f"the Arrow data are not valid: {error}. Mend their source, or leave the column out."
+        ) from None
+
+
+def _from_valid(source: Any, private: bool) -> Vector:
+    import pyarrow as pa
+
     kind, types = source.type, pa.types
-    if types.is_dictionary(kind) and _is_text(kind.value_type):
-        return _from_dictionary(source)
+    if types.is_dictionary(kind) and is_text(kind.value_type):
+        return _from_dictionaries(source.chunks)
     if types.is_dictionary(kind):
-        return from_arrow(source.cast(kind.value_type))
-    if _is_text(kind):
-        return _from_strings(_whole(source.cast(pa.large_string())))
+        plain = _plain(kind.value_type)
+        decoded = [chunk.dictionary.cast(plain).take(chunk.indices) for chunk in source.chunks]
+        return _from_valid(pa.chunked_array(decoded, plain), private)
+    if types.is_run_end_encoded(kind):
+        import pyarrow.compute as pc
+
+        return _from_valid(pc.run_end_decode(source), private)
+    if is_text(kind):
+        return _from_strings(source.chunks)
     if types.is_null(kind):
         return Vector(BOOL, np.zeros(len(source), np.bool_), np.ones(len(source), np.bool_))
     if types.is_boolean(kind):
-        array = _whole(source)
-        return Vector(BOOL, _bits(array, 1), _mask(array))
+        return Vector(BOOL, _joined(source.chunks, np.bool_, _bits), _missing(source.chunks))
     if (dtype := _fixed_width_type(kind)) is not None:
-        return _from_fixed_width(source.cast(arrow_type(dtype)), dtype)
-    array = _whole(source)
-    codes = sequence(len(array))
-    if array.null_count:
-        codes[_bits(array.is_null(), 1)] = -1
-    return Vector(dtypes.carried(kind), codes, carried=array)
+        return _from_fixed_width(source.cast(arrow_type(dtype)).chunks, dtype, private)
+    return _carried(source)
 
 
-def _is_text(kind: Any) -> bool:
+def is_text(kind: Any) -> bool:
     import pyarrow as pa
 
     return kind in (pa.string(), pa.large_string(), pa.string_view())
 
 
-def _whole(source: Any) -> Any:
-    if not hasattr(source, "chunks"):
-        return source
-    return source.chunk(0) if source.num_chunks == 1 else source.combine_chunks()
+def _storage_of(integers: Any) -> np.dtype[Any]:
+    return np.dtype(str(integers))
 
 
 def _fixed_width_type(kind: Any) -> DType | None:
     from pyarrow import types
 
     if types.is_integer(kind):
-        sign = "i" if types.is_signed_integer(kind) else "u"
-        return NUMBERS[np.dtype(f"{sign}{kind.byte_width}")]
+        return NUMBERS[_storage_of(kind)]
     if types.is_floating(kind):
         return dtypes.FLOAT64 if kind.byte_width == 8 else dtypes.FLOAT32
     if types.is_timestamp(kind):
@@ -75,51 +96,136 @@ def _fixed_width_type(kind: Any) -> DType | None:
     return DATE if types.is_date(kind) else TIME if types.is_time(kind) else None
 
 
-def _buffer(array: Any, at: int, storage: Any, extra: int = 0) -> Array:
-    if not len(array):
-        return np.zeros(extra, storage)
-    count = array.offset + len(array) + extra
-    return np.frombuffer(array.buffers()[at], storage, count)[array.offset :]
+def _buffer(array: Any, storage: Any, extra: int = 0) -> Array:
+    """The values or the offsets of an array that has rows."""
+    skipped = array.offset * np.dtype(storage).itemsize
+    return np.frombuffer(array.buffers()[1], storage, len(array) + extra, skipped)
 
 
-def _bits(array: Any, at: int) -> Mask:
-    if not len(array):
-        return np.zeros(0, np.bool_)
-    packed = np.frombuffer(array.buffers()[at], np.uint8)
-    bits = np.unpackbits(packed, count=array.offset + len(array), bitorder="little")
-    return bits[array.offset :].astype(np.bool_)
+def _bits(array: Any, buffer: int = 1) -> Mask:
+    first, skipped = divmod(array.offset, 8)
+    packed = np.frombuffer(array.buffers()[buffer], np.uint8)[first:]
+    bits = np.unpackbits(packed, count=skipped + len(array), bitorder="little")
+    return bits[skipped:].view(np.bool_)
 
 
-def _mask(array: Any) -> Mask | None:
-    return ~_bits(array, 0) if array.null_count else None
+def _joined(chunks: Sequence[Any], storage: Any, values_of: Callable[[Any], Any]) -> Array:
+    """The values of all the chunks, each copied once."""
+    joined, at = allocate(sum(map(len, chunks)), storage), 0
+    for chunk in filter(len, chunks):
+        joined[at : at + len(chunk)] = values_of(chunk)
+        at += len(chunk)
+    return joined
 
 
-def _from_fixed_width(source: Any, dtype: DType) -> Vector:
-    array = _whole(source)
-    return Vector(dtype, copied(_buffer(array, 1, dtype.storage))).without(_mask(array))
+def _missing(chunks: Sequence[Any]) -> Mask | None:
+    if not any(chunk.null_count for chunk in chunks):
+        return None
+    return _joined(chunks, np.bool_, lambda chunk: ~_bits(chunk, 0) if chunk.null_count else False)
 
 
-def _from_strings(array: Any) -> Vector:
+def _from_fixed_width(chunks: Sequence[Any], dtype: DType, private: bool) -> Vector:
+    missing = _missing(chunks)
+    gaps_in_data = missing is not None and not dtype.is_masked
+    if private and len(chunks) == 1 and len(chunks[0]) and not gaps_in_data:
+        data = _buffer(chunks[0], dtype.storage)
+        data.flags.writeable = False  # two columns of a file may lie in the same bytes
+        if data.flags.aligned:
+            return Vector(dtype, data, missing)
+    data = _joined(chunks, dtype.storage, lambda chunk: _buffer(chunk, dtype.storage))
+    if gaps_in_data:
+        data[missing] = np.nan
+        return Vector(dtype, data)
+    return Vector(dtype, data, missing)
+
+
+def _strings_of(chunk: Any) -> tuple[Array, Array]:
+    """Offsets, which may start anywhere, and just the bytes that they span."""
     import pyarrow as pa
 
-    try:
-        array.validate(full=True)
-    except pa.ArrowInvalid as error:
-        raise InvalidError(f"Arrow text is damaged: {error}. Read it as binary.") from None
-    offsets = _buffer(array, 1, np.int64, extra=1)
-    used = np.frombuffer(array.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]]
-    pool = Pool(offsets - offsets[0], copied(used), distinct=False)
-    return Vector(STR, sequence(len(array)), pool=pool).without(_mask(array))
+    chunk = chunk.cast(pa.large_string()) if chunk.type == pa.string_view() else chunk
+    offsets = _buffer(chunk, np.int32 if chunk.type == pa.string() else np.int64, extra=1)
+    return offsets, np.frombuffer(chunk.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]]
 
 
-def _from_dictionary(source: Any) -> Vector:
+def _from_strings(chunks: Sequence[Any]) -> Vector:
+    # The bytes under a null may be anything, so they are kept out of the pool.
+    parts = [_strings_of(_present(chunk)) for chunk in chunks if len(chunk) > chunk.null_count]
+    offsets = allocate(sum(len(ends) - 1 for ends, _ in parts) + 1, np.int64)
+    text = allocate(sum(len(used) for _, used in parts), np.uint8)
+    offsets[0] = row = size = 0
+    for ends, used in parts:
+        np.add(ends[1:], np.int64(size - int(ends[0])), out=offsets[row + 1 : row + len(ends)])
+        text[size : size + len(used)] = used
+        row, size = row + len(ends) - 1, size + len(used)
+    codes = sequence(row)
+    if (missing := _missing(chunks)) is not None:
+        codes, present = filled(len(missing), -1, np.int32), codes
+        codes[~missing] = present
+    return Vector(STR, codes, pool=Pool(offsets, text, distinct=False))
+
+
+def _present(text: Any) -> Any:
+    return text.cast(_plain(text.type)).drop_null() if text.null_count else text
+
+
+def _from_dictionaries(chunks: Sequence[Any]) -> Vector:
+    """The levels are those of each dictionary in turn."""
+    if not chunks:
+        return Vector(CATEGORY, sequence(0), pool=EMPTY_POOL)
+    dictionaries: list[Any] = []
+    starts, size = {}, 0
+    for chunk in chunks:
+        if not dictionaries or not chunk.dictionary.equals(dictionaries[-1]):
+            dictionaries.append(chunk.dictionary)
+            size += len(chunk.dictionary)
+        starts[id(chunk)] = size - len(chunk.dictionary)
+    check_rows(size, "the pool of strings")
+    levels = _from_strings(dictionaries)
+
+    def codes_of(chunk: Any) -> Array:
+        indices = _buffer(chunk, _storage_of(chunk.type.index_type)).astype(np.int32, copy=False)
+        return gather(levels.data[starts[id(chunk)] :], np.require(indices, requirements="A"))
+
+    codes = _joined(chunks, np.int32, codes_of)
+    if (missing := _missing([chunk.indices for chunk in chunks])) is not None:
+        codes[missing] = -1
+    return Vector(CATEGORY, codes, pool=levels.pool)
+
+
+def _plain(kind: Any) -> Any:
+    """The type without views, from which Arrow cannot take rows, and with one name for the items
+    of a list, which each library and format names in its own way.
+    """
     import pyarrow as pa
 
-    array = _whole(source.cast(pa.dictionary(pa.int32(), pa.large_string())))
-    levels = _from_strings(array.dictionary)
-    indices = from_arrow(array.indices)
-    codes = indices.data if indices.mask is None else np.where(indices.mask, -1, indices.data)
-    return Vector(CATEGORY, levels.take(codes).data, pool=levels.pool)
+    types = pa.types
+    if types.is_list(kind) or types.is_large_list(kind):
+        return (pa.list_ if types.is_list(kind) else pa.large_list)(_plain(kind.value_type))
+    if types.is_fixed_size_list(kind):
+        return pa.list_(_plain(kind.value_type), kind.list_size)
+    if types.is_map(kind):
+        return pa.map_(_plain(kind.key_type), _plain(kind.item_type), kind.keys_sorted)
+    if types.is_struct(kind):
+        return pa.struct([(field.name, _plain(field.type)) for field in kind])
+    if types.is_dictionary(kind):  # its dictionary would outlive the copy of a nested array
+        return _plain(kind.value_type)
+    if types.is_string_view(kind):
+        return pa.large_string()
+    return pa.large_binary() if types.is_binary_view(kind) else kind
+
+
+def _carried(source: Any) -> Vector:
+    import pyarrow as pa
+
+    kind = _plain(source.type)
+    chunks = [chunk.cast(kind) for chunk in source.chunks] or [pa.nulls(0, kind)]
+    array = pa.concat_arrays(chunks).view(kind)  # a copy; a cast alone may keep the items' name
+    codes = sequence(len(array))
+    array.take(to_arrow(Vector.of(codes[:1])))  # refuses now a type that could not be subset later
+    if array.null_count:
+        codes[_bits(array.is_null())] = -1
+    return Vector(dtypes.carried(kind), codes, carried=array)
 
 
 def arrow_type(dtype: DType) -> Any:
@@ -164,12 +270,7 @@ def to_arrow(vector: Vector) -> Any:
 
     dtype = vector.dtype
     if dtype.kind is Kind.OBJECT:
-        try:
-            return pa.array(vector.data.tolist())
-        except pa.ArrowException as error:
-            raise InvalidError(
-                f"Arrow has no type for a column of objects: {error}. Leave that column out."
-            ) from None
+        return _inferred(vector.data.tolist())
     data = np.packbits(vector.data, bitorder="little") if dtype is BOOL else vector.data
     array = _array(arrow_type(dtype), data, len(vector), vector.missing())
     if dtype.kind is Kind.STR:
@@ -180,8 +281,50 @@ def to_arrow(vector: Vector) -> Any:
     return vector.carried.take(array) if dtype.kind is Kind.CARRIED else array
 
 
+def _inferred(objects: list[Any]) -> Any:
+    """Objects of one type, as Arrow would make bytes of text among bytes, and so on."""
+    import pyarrow as pa
+
+    classes = set(map(type, objects)) - {type(None)}
+    if len(classes) > 1 and not all(issubclass(cls, Real) for cls in classes):
+        reason = f"they are of the types {listed(sorted(cls.__name__ for cls in classes))}"
+    else:
+        try:
+            return pa.array(objects)
+        except (pa.ArrowException, OverflowError, TypeError, ValueError) as error:
+            reason = str(error)
+    raise InvalidError(
+        f"Arrow has no type for these objects: {reason}. "
+        "Convert them, as with .map(str), or leave the column out."
+    )
+
+
+def in_column(name: str) -> in_clause:
+    """A `with` block that names the column in any error of ours."""
+    return in_clause(f"column {shown(name)}")
+
+
 def to_arrow_table(frame: Frame) -> Any:
     import pyarrow as pa
 
-    arrays = [to_arrow(vector) for vector in frame.columns.values()]
+    arrays = []
+    for name, vector in frame.columns.items():
+        with in_column(name):
+            arrays.append(to_arrow(vector))
     return pa.Table.from_arrays(arrays, names=list(frame.columns))
+
+
+def in_milliseconds(vector: Vector, target: str) -> Vector:
+    """Times that count seconds, for a `target` that has no such unit and would let them wrap."""
+    if vector.dtype.unit != "s":
+        return vector
+    import pyarrow as pa
+
+    kind = arrow_type(dtypes.with_unit(vector.dtype, "ms"))
+    try:
+        return from_arrow(to_arrow(vector).cast(kind), private=True)
+    except pa.ArrowInvalid:
+        raise LimitError(
+            f"{target} counts milliseconds, and a value is too large for them. "
+            "Convert the column to int64."
+        ) from None

@@ -2,7 +2,8 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Iterator
-from itertools import repeat, starmap
+from itertools import islice, repeat, starmap
+from time import monotonic
 from typing import Any
 
 from ijby.compute.groups import Groups
@@ -12,10 +13,13 @@ from ijby.data.rows import Rows
 from ijby.data.vector import Vector
 from ijby.errors import ColumnError, KindError, no_such_column, shown
 from ijby.expr.nodes import Kind, Node
+from ijby.progress import Progress
 from ijby.query.returns import Returned, collect
 from ijby.query.scope import Scope
 from ijby.query.values import Shape, Value, as_rows
 
+_LARGEST_BATCH = 64
+_QUICK_SECONDS = 0.02
 _SYMBOLS = ("N", "I", "GRP", "NGRP")
 _JOIN_PREFIXES = {"x_": "fx", "i_": "fi"}
 _SCALAR_HABITS = (
@@ -38,15 +42,27 @@ def call_function(node: Node, args: list[Value], scope: Scope) -> Returned:
     count = scope.groups.count
     results: list[Any] = []
     try:
-        results.extend(map(function, *streams) if streams else starmap(function, repeat((), count)))
-        if len(results) < count:  # which is all that `extend` shows of a StopIteration
-            raise RuntimeError("the function raised StopIteration")
+        calls = map(function, *streams) if streams else starmap(function, repeat((), count))
+        _make_calls(calls, count, results)
     except Exception as error:
         _explain(error, scope, len(results))
         raise
     if node.options.get("invisible"):
         results = [None] * count
     return collect(results, whole_j=node.options.get("whole_j", False))
+
+
+def _make_calls(calls: Iterator[Any], count: int, results: list[Any]) -> None:
+    """In batches, which grow while they are quick, so that quick calls do not pay for a bar."""
+    size = 1
+    with Progress("groups", count, "group") as progress:
+        while (done := len(results)) < count:
+            size, start = min(size, count - done), monotonic()
+            results.extend(islice(calls, size))
+            if len(results) < done + size:  # which is all that `extend` shows of a StopIteration
+                raise RuntimeError("the function raised StopIteration")
+            progress.advance(size)
+            size = min(2 * size, _LARGEST_BATCH) if monotonic() - start < _QUICK_SECONDS else 1
 
 
 def _explain(error: Exception, scope: Scope, group: int) -> None:

@@ -1,15 +1,18 @@
 """A table in other forms: as text, as Python's values, and for other libraries."""
 
-from typing import Any
+import sys
+from importlib.util import find_spec
+from typing import Any, Self
 
 import numpy as np
 
 from ijby.data import arrow, python
-from ijby.data.arrays import Array
-from ijby.data.frame import Frame
+from ijby.data.arrays import Array, Positions
+from ijby.data.frame import Frame, Names
 from ijby.data.state import State
 from ijby.display import table_html, table_text
-from ijby.io import export
+from ijby.io import columnar, export, pickling
+from ijby.io.atomic import Path
 
 
 class Exchange(State):
@@ -21,8 +24,9 @@ class Exchange(State):
     def _repr_html_(self) -> str:
         return table_html(self._frame)
 
-    def _ipython_key_completions_(self) -> list[str]:
-        return list(self._frame.columns)
+    def _ipython_key_completions_(self) -> list[str | tuple[slice, str]]:
+        names = self._frame.columns
+        return [*names, *((slice(None), name) for name in names)]
 
     def rows(self, named: bool = False) -> list[Any]:
         """A tuple for each row, or if `named` a dict."""
@@ -50,12 +54,47 @@ class Exchange(State):
         """A Polars DataFrame."""
         return export.to_polars(self._frame)
 
+    def write_parquet(self, path: Path, compression: str | None = "snappy") -> None:
+        """Writes a Parquet file, with the types and the key. `path` is replaced atomically."""
+        columnar.write_parquet(self._frame, path, compression)
+
+    def write_ipc(self, path: Path, compression: str | None = None) -> None:
+        """Writes an Arrow IPC (Feather) file, as `write_parquet` does."""
+        columnar.write_ipc(self._frame, path, compression)
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.to_numpy(), dtype, copy=copy)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> Any:
         return self.to_arrow().__arrow_c_stream__(requested_schema)
 
+    def __dataframe__(self, nan_as_null: bool = False, allow_copy: bool = True) -> Any:
+        """The interchange protocol, by which seaborn knows a table."""
+        return self.to_arrow().__dataframe__(nan_as_null, allow_copy)
+
+    def __narwhals_dataframe__(self) -> Any:
+        """plotly and scikit-learn read tables through Narwhals. They need no pandas, but some of
+        scikit-learn, such as "passthrough", refuses the Arrow tables that it would be given.
+        """
+        narwhals = sys.modules["narwhals"]  # which is the caller, and no dependency of ours
+
+        native = self.to_pandas() if find_spec("pandas") else self.to_arrow()
+        return narwhals.from_native(native)._compliant_frame
+
     def __reduce__(self) -> tuple[Any, ...]:
         frame = self._frame
-        return self._of, (Frame(dict(frame.columns), frame.key, dict(frame.indices)),)
+        columns = {name: pickling.packed(vector) for name, vector in frame.columns.items()}
+        indices = {names: pickling.read_only(rows) for names, rows in frame.indices.items()}
+        return self._unpickled, (columns, frame.key, indices)
+
+    @classmethod
+    def _unpickled(
+        cls, columns: dict[str, pickling.Packed], key: Names, indices: dict[Names, Positions]
+    ) -> Self:
+        vectors = {name: pickling.unpacked(packed) for name, packed in columns.items()}
+        return cls._of(Frame(vectors, key, indices))
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        frame = self._frame
+        columns = {name: pickling.deep_copy(v, memo) for name, v in frame.columns.items()}
+        return self._of(Frame(columns, frame.key, frame.indices))

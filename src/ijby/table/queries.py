@@ -1,27 +1,51 @@
 """The brackets of a table."""
 
-from typing import Any
+from typing import Any, Self, TypeAlias, overload
 
 from ijby.column import Column
 from ijby.data.frame import Frame
 from ijby.data.state import State
 from ijby.data.vector import Vector
-from ijby.errors import (
-    InvalidError,
-    checked_flag,
-)
-from ijby.expr.expression import I
+from ijby.errors import InvalidError, checked_flag
+from ijby.expr.expression import Expr, I
 from ijby.query import run
-from ijby.query.clauses import Anti, J, let
+from ijby.query.clauses import Anti, J, by, having, let, on
 from ijby.query.lookup import looked_up
 from ijby.query.names import means_columns
 from ijby.query.parse import ALL, Query, parse, parse_keywords
 from ijby.settings import current
 
+_Several: TypeAlias = list[Any] | dict[str, Any] | slice | let | by | having | on
+_GivesTable: TypeAlias = (
+    tuple[object, _Several]
+    | tuple[object, _Several, on]
+    | tuple[object, object, by | having]
+    | tuple[object, object, object, object]  # of two clauses, one groups
+    | tuple[object, object, object, object, object]
+)
+
 
 class Queries(State):
     __slots__ = ()
 
+    # The form of a query decides what it gives, as far as its types show that form. An expression
+    # may be a reduction or several columns, and text may be a value of the key: hence the Any.
+    @overload
+    def __getitem__(self, brackets: str) -> Column | Any: ...  # type: ignore[overload-overlap]
+    @overload
+    def __getitem__(self, brackets: tuple[int, str | int]) -> Any: ...
+    @overload
+    def __getitem__(self, brackets: tuple[Expr, str | int]) -> Column | Any: ...  # type: ignore[overload-overlap]
+    @overload
+    def __getitem__(  # type: ignore[overload-overlap]
+        self, brackets: tuple[object, str | int] | tuple[object, str | int, on]
+    ) -> Column: ...
+    @overload
+    def __getitem__(self, brackets: _GivesTable) -> Self: ...
+    @overload
+    def __getitem__(self, brackets: tuple[object, ...]) -> Any: ...
+    @overload
+    def __getitem__(self, brackets: object) -> Self: ...
     def __getitem__(self, brackets: Any) -> Any:
         plain_lookup = type(brackets) is J and not current.verbose
         if plain_lookup and (found := looked_up(self._frame, brackets)) is not None:

@@ -1,0 +1,301 @@
+"""Parquet and Arrow IPC files, a batch of rows at a time."""
+
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import takewhile
+from typing import Any, NamedTuple
+
+from ijby.compute import foreign, text
+from ijby.compute.exact import exactly
+from ijby.compute.ordering import is_sorted
+from ijby.data import arrow
+from ijby.data.arrays import check_rows
+from ijby.data.dtypes import CATEGORY, Kind, with_unit
+from ijby.data.frame import Frame, Names, checked_name
+from ijby.data.pool import Pool
+from ijby.data.rows import Rows
+from ijby.data.vector import Vector
+from ijby.errors import Error, InvalidError, KindError, check_choice, listed, no_such_column, shown
+from ijby.io.atomic import Path, replacing
+from ijby.progress import Progress
+from ijby.settings import current
+
+_NOTES = b"ijby"
+_CHUNKS_PER_BATCH = 16
+
+
+class _Notes(NamedTuple):
+    """What a format cannot say, kept as JSON among a file's metadata. Other tools copy it into
+    files whose rows they have changed, so a reader takes each note only as far as it is true.
+    """
+
+    key: list[str]
+    seconds: list[str]  # the datetimes that Parquet holds as milliseconds
+    levels: dict[str, list[str]]  # of categories without a value, which may get no dictionary
+
+    @staticmethod
+    def of(frame: Frame) -> "_Notes":
+        columns = frame.columns.items()
+        return _Notes(
+            list(frame.key),
+            [name for name, v in columns if v.dtype.kind is Kind.DATETIME and v.dtype.unit == "s"],
+            {name: v.pool.decode() for name, v in columns if _is_blank_category(v)},
+        )
+
+    @staticmethod
+    def read(schema: Any) -> "_Notes":
+        def texts(values: Any) -> list[str]:
+            return [str.encode(value).decode() for value in values]
+
+        try:
+            notes = json.loads(schema.metadata[_NOTES])
+            levels = {name: texts(labels) for name, labels in notes["levels"].items()}
+            return _Notes(texts(notes["key"]), texts(notes["seconds"]), levels)
+        except (TypeError, KeyError, ValueError, AttributeError, RecursionError):  # none of ours
+            return _Notes([], [], {})
+
+    def restored(self, name: str, vector: Vector) -> Vector:
+        if name in self.levels and _is_blank_category(vector):
+            levels = Pool.of(list(dict.fromkeys(self.levels[name])), distinct=True)
+            return Vector(CATEGORY, vector.data, pool=levels)
+        if name in self.seconds and vector.dtype.kind is Kind.DATETIME:
+            seconds, changed = exactly(vector, with_unit(vector.dtype, "s"))
+            return seconds if changed is None else vector
+        return vector
+
+
+def _is_blank_category(vector: Vector) -> bool:
+    return vector.dtype is CATEGORY and vector.data.max(initial=-1) < 0
+
+
+# Writing
+
+
+def write_parquet(frame: Frame, path: Path, compression: str | None) -> None:
+    import pyarrow.parquet as pq
+
+    check_choice("compression", compression, ("snappy", "zstd", "lz4", "gzip", "brotli", None))
+    notes = _Notes.of(frame)
+    columns = dict(frame.columns)
+    for name in notes.seconds:
+        with arrow.in_column(name):
+            columns[name] = arrow.in_milliseconds(columns[name], "Parquet")
+
+    def start(file: Any, schema: Any) -> Any:
+        return pq.ParquetWriter(file, schema, compression=compression, write_page_checksum=True)
+
+    _write(Frame(columns), notes, path, start, "Parquet")
+
+
+def write_ipc(frame: Frame, path: Path, compression: str | None) -> None:
+    import pyarrow as pa
+
+    check_choice("compression", compression, ("zstd", "lz4", None))
+    options = pa.ipc.IpcWriteOptions(compression=compression, use_threads=current.threads > 1)
+
+    def start(file: Any, schema: Any) -> Any:
+        return pa.ipc.new_file(file, schema, options=options)
+
+    _write(frame, _Notes.of(frame), path, start, "Arrow IPC")
+
+
+def _write(
+    frame: Frame, notes: _Notes, path: Path, start: Callable[[Any, Any], Any], form: str
+) -> None:
+    import pyarrow as pa
+
+    _check_path(path)
+    frame = _without_objects(frame)
+    schema = arrow.to_arrow_table(frame.take(Rows.between(0, 0))).schema
+    schema = schema.with_metadata({_NOTES: json.dumps(notes._asdict())})
+    size = current.chunk_rows * _CHUNKS_PER_BATCH
+    try:
+        with (
+            Progress(f"writing {form}", frame.nrow, "row") as progress,
+            replacing(path) as file,
+            start(file, schema) as writer,
+        ):
+            for first in range(0, frame.nrow, size):
+                batch = frame.take(Rows.between(first, min(first + size, frame.nrow)))
+                writer.write_table(arrow.to_arrow_table(batch))
+                progress.advance(batch.nrow)
+    except (pa.ArrowNotImplementedError, pa.ArrowInvalid) as error:
+        raise KindError(
+            f"{form} cannot hold one of the columns: {error}. Convert it, or leave it out."
+        ) from None
+
+
+def _without_objects(frame: Frame) -> Frame:
+    """Arrow infers a type for objects, which must be the same in every batch."""
+    columns = dict(frame.columns)
+    for name, vector in columns.items():
+        if vector.dtype.kind is Kind.OBJECT:
+            with arrow.in_column(name):
+                columns[name] = arrow.from_arrow(arrow.to_arrow(vector), private=True)
+    return Frame(columns)
+
+
+def _check_path(path: object) -> None:
+    if not isinstance(path, str | os.PathLike):
+        raise KindError(f"the path of a file is needed, and {shown(path)} is not one.")
+
+
+# Reading
+
+
+def read_parquet(path: Path, columns: Sequence[str] | str | None) -> Frame:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    with _opened(path, "Parquet") as file:
+        metadata = (plain := pq.ParquetFile(file)).metadata
+        check_rows(metadata.num_rows, "the table")
+        wanted = _Wanted(schema := plain.schema_arrow, columns)
+        leaves = _leaves(plain, wanted.fields)
+        texts = [leaf for at in leaves if arrow.is_text(schema[at].type) for leaf in leaves[at]]
+        chosen = [leaf for at in leaves for leaf in leaves[at]]
+
+        def reader_with(coded: list[int]) -> Any:
+            options = {"read_dictionary": coded, "page_checksum_verification": True}
+            return pq.ParquetFile(file, metadata=metadata, **options).reader
+
+        reader = reader_with(_repeating(reader_with(texts), texts))
+        with Progress("reading Parquet", metadata.num_rows, "row") as progress:
+            for group in range(metadata.num_row_groups):
+                wanted.add(batch := reader.read_row_group(group, chosen, current.threads > 1))
+                progress.advance(batch.num_rows)
+        if wanted.nrow != metadata.num_rows:
+            raise pa.ArrowInvalid(f"it should have {metadata.num_rows:,} rows, not {wanted.nrow:,}")
+        return wanted.frame(_sorted_by(metadata))
+
+
+def _leaves(reader: Any, fields: list[int]) -> dict[int, list[int]]:
+    """For the place of each field, Parquet's own columns: a struct has one for each member."""
+    names = reader.schema_arrow.names
+    by_name: dict[str, list[int]] = {}
+    for leaf, parts in enumerate(reader.reader.column_paths):
+        by_name.setdefault(parts[0], []).append(leaf)
+    return {at: by_name.get(names[at], []) for at in fields}
+
+
+def _repeating(reader: Any, texts: list[int]) -> list[int]:
+    """The text whose first rows repeat. Its codes are quicker to read than to make again.
+
+    The sizes in a column's metadata would tell too, but pyarrow aborts if those are damaged.
+    """
+    if not texts or not reader.num_row_groups:
+        return []
+    batch = next(reader.iter_batches(current.chunk_rows, [0], texts, use_threads=False), None)
+    columns = zip(texts, () if batch is None else batch.columns, strict=False)
+    return [leaf for leaf, column in columns if 2 * len(column.dictionary) < len(column)]
+
+
+def _sorted_by(metadata: Any) -> list[str]:
+    """The columns by which the writer says that the rows of the first group ascend."""
+    orders = metadata.row_group(0).sorting_columns if metadata.num_row_groups else ()
+    ascending = takewhile(
+        lambda order: not order.descending and 0 <= order.column_index < metadata.num_columns,
+        orders,
+    )
+    return [metadata.schema.column(order.column_index).path for order in ascending]
+
+
+def read_ipc(path: Path, columns: Sequence[str] | str | None) -> Frame:
+    import pyarrow as pa
+
+    with _opened(path, "Arrow IPC") as file:
+        is_stream = file.read(6) != b"ARROW1"
+        start = pa.ipc.open_stream if is_stream else pa.ipc.open_file
+        file.seek(0)
+        wanted = _Wanted(start(file).schema, columns)
+        file.seek(0)
+        options = pa.ipc.IpcReadOptions(
+            included_fields=wanted.fields, use_threads=current.threads > 1
+        )
+        reader = start(file, options=options)
+        count = None if is_stream else reader.num_record_batches
+        with Progress("reading Arrow IPC", count, "batch") as progress:
+            for batch in reader if count is None else map(reader.get_batch, range(count)):
+                wanted.add(batch)
+                progress.advance(1)
+        return wanted.frame([])
+
+
+@contextmanager
+def _opened(path: Path, form: str) -> Iterator[Any]:
+    """A local file. It is read and not mapped, so no later change to it reaches the table."""
+    import pyarrow as pa
+
+    _check_path(path)
+    name = os.path.expanduser(path)
+    with open(name, "rb"), pa.OSFile(os.fsencode(name)) as file:  # Python's errors are the clearer
+        try:
+            yield file
+        except Error:
+            raise
+        except (pa.ArrowException, OSError, UnicodeError) as error:
+            raise InvalidError(
+                f"{os.fspath(path)!r} cannot be read as {form}. It is damaged, cut short or in "
+                f"another format: {shown(str(error).strip())}."
+            ) from error
+
+
+class _Wanted:
+    """The columns that are asked for, and their chunks as those are read."""
+
+    def __init__(self, schema: Any, columns: Sequence[str] | str | None) -> None:
+        self._schema = schema
+        self._counted = foreign.counted_index(schema)
+        named = foreign.named_fields(schema)
+        known = [*self._counted, *(name for name, _ in named)]
+        self._names = None if columns is None else _checked_names(columns, known)
+        chosen = set(known if self._names is None else self._names)
+        self._named = [(name, at) for name, at in named if name in chosen]
+        self.fields = sorted(at for _, at in self._named)
+        self._chunks: dict[int, list[Any]] = {at: [] for at in self.fields}
+        self.nrow = 0
+
+    def add(self, batch: Any) -> None:
+        """A table or record batch that starts with `fields`."""
+        batch.validate()
+        self.nrow += batch.num_rows
+        check_rows(self.nrow, "the table")
+        for chunks, column in zip(self._chunks.values(), batch.columns, strict=False):
+            chunks += getattr(column, "chunks", [column])
+
+    def frame(self, sorted_by: list[str]) -> Frame:
+        notes = _Notes.read(self._schema)
+        named = [(name, notes.restored(name, self._vector(name, at))) for name, at in self._named]
+        frame = Frame.of([*foreign.counted_columns(self._counted, self.nrow), *named])
+        if self._names is not None:
+            frame = Frame({name: frame.column(name) for name in self._names})
+        return Frame(frame.columns, _true_key(frame, notes.key) or _true_key(frame, sorted_by))
+
+    def _vector(self, name: str, at: int) -> Vector:
+        """It lets go of the chunks, so that only one column at a time is held twice."""
+        import pyarrow as pa
+
+        field, chunks = self._schema.field(at), self._chunks.pop(at)
+        with arrow.in_column(name):
+            column = pa.chunked_array(chunks, None if chunks else field.type)
+            vector = foreign.from_field(field, column, private=True)
+        return text.as_str(vector) if arrow.is_text(field.type) else vector
+
+
+def _checked_names(columns: object, known: list[str]) -> list[str]:
+    many = columns if isinstance(columns, Iterable) and not isinstance(columns, str) else [columns]
+    names = list(map(checked_name, many))
+    for name in set(names).difference(known):
+        raise no_such_column(name, known, "the file")
+    if len(set(names)) < len(names):
+        raise InvalidError(f"a column is named twice among {listed(names)}.")
+    return names
+
+
+def _true_key(frame: Frame, claimed: list[str]) -> Names:
+    """As much of a claimed key as was read, if the rows do ascend by it."""
+    ordered = {name for name, vector in frame.columns.items() if vector.dtype.is_ordered}
+    key = tuple(takewhile(ordered.__contains__, dict.fromkeys(claimed)))
+    return key if key and is_sorted(frame.vectors(key)) else ()
