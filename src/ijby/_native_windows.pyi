@@ -1,18 +1,23 @@
-"""The kernels in native/, where each has its contract. The caller allocates every output."""
+"""The kernels in native/windows.cpp, where each has its contract."""
 
-from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
 
 _Array: TypeAlias = NDArray[Any]
-_Column: TypeAlias = tuple[_Array, _Array | None]  # values, mask
-_Strings: TypeAlias = tuple[_Array, _Array]  # offsets, bytes
-_Text: TypeAlias = tuple[_Array, _Strings]  # codes, pool
-_Labels: TypeAlias = tuple[_Array, int, int]  # values, base, slots
-_Key: TypeAlias = Sequence[tuple[_Column, int, int, int, int, int]]
-_Roll: TypeAlias = tuple[int, bool, bool, int, float]
-_File: TypeAlias = tuple[_Array, int, int, int, bool, bool]  # bytes, then the dialect
-_Cell: TypeAlias = tuple[int, int]  # place, size
-_Piece: TypeAlias = tuple[int, int, int]  # begin, end, rows
-_Target: TypeAlias = tuple[int, int, bool, _Array, _Array, _Array, _Array]
+_Windows: TypeAlias = tuple[_Array, _Array, _Array, bool]  # offsets, before, after, partial
+
+def roll_sum(values: _Array, windows: _Windows, skipna: bool, out: _Array, /) -> None: ...
+def roll_mean(values: _Array, windows: _Windows, skipna: bool, out: _Array, /) -> None: ...
+def roll_min(values: _Array, windows: _Windows, skipna: bool, out: _Array, /) -> None: ...
+def roll_max(values: _Array, windows: _Windows, skipna: bool, out: _Array, /) -> None: ...
+def roll_var(values: _Array, windows: _Windows, skipna: bool, out: _Array, /) -> None: ...
+def roll_prod(values: _Array, windows: _Windows, skipna: bool, out: _Array, /) -> None: ...
+def roll_median(values: _Array, windows: _Windows, skipna: bool, out: _Array, /) -> None: ...
+def window_edges(windows: _Windows, los: _Array, his: _Array, /) -> None: ...
+def rows_in_span(
+    index: _Array, offsets: _Array, spans: _Array, ahead: bool, inclusive: bool, counts: _Array, /
+) -> None: ...
+def ewm_mean(
+    values: _Array, offsets: _Array, alpha: float, adjust: bool, out: _Array, /
+) -> None: ...

@@ -4,7 +4,7 @@ import datetime
 import enum
 import functools
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -41,6 +41,32 @@ class DType:
     zone: str | None = None
     arrow: Any = None  # the Arrow type of a carried column
 
+    # Fields, not properties, as a small query reads them dozens of times.
+    is_number: bool = field(init=False)  # booleans count as numbers
+    is_whole: bool = field(init=False)
+    is_float: bool = field(init=False)
+    is_text: bool = field(init=False)
+    is_temporal: bool = field(init=False)
+    is_coded: bool = field(init=False)  # its data are codes, with -1 for missing
+    is_masked: bool = field(init=False)  # a mask says what is missing, as no value of its data does
+    is_ordered: bool = field(init=False)
+
+    def __post_init__(self) -> None:
+        is_whole, is_float = self.kind in (Kind.INTEGER, Kind.BOOL), self.kind is Kind.FLOAT
+        is_text = self.kind in (Kind.STR, Kind.CATEGORY)
+        flags = {
+            "is_number": is_whole or is_float,
+            "is_whole": is_whole,
+            "is_float": is_float,
+            "is_text": is_text,
+            "is_temporal": bool(self.unit),
+            "is_coded": is_text or self.kind is Kind.CARRIED,
+            "is_masked": is_whole or bool(self.unit),
+            "is_ordered": self.kind not in (Kind.OBJECT, Kind.CARRIED),
+        }
+        for name, flag in flags.items():
+            object.__setattr__(self, name, flag)
+
     def __repr__(self) -> str:
         return self.name
 
@@ -54,37 +80,6 @@ class DType:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return (as_dtype, (self.name,)) if self.arrow is None else (carried, (self.arrow,))
-
-    @property
-    def is_number(self) -> bool:
-        """Booleans count as numbers."""
-        return self.kind in (Kind.INTEGER, Kind.FLOAT, Kind.BOOL)
-
-    @property
-    def is_whole(self) -> bool:
-        return self.kind in (Kind.INTEGER, Kind.BOOL)
-
-    @property
-    def is_text(self) -> bool:
-        return self.kind in (Kind.STR, Kind.CATEGORY)
-
-    @property
-    def is_temporal(self) -> bool:
-        return bool(self.unit)
-
-    @property
-    def is_coded(self) -> bool:
-        """Whether its data are codes, with -1 for missing."""
-        return self.kind in (Kind.STR, Kind.CATEGORY, Kind.CARRIED)
-
-    @property
-    def is_masked(self) -> bool:
-        """Whether a mask says what is missing, as no value of its data does."""
-        return self.kind in (Kind.INTEGER, Kind.BOOL) or bool(self.unit)
-
-    @property
-    def is_ordered(self) -> bool:
-        return self.kind not in (Kind.OBJECT, Kind.CARRIED)
 
 
 _KIND_OF_NUMPY = {"b": Kind.BOOL, "i": Kind.INTEGER, "u": Kind.INTEGER, "f": Kind.FLOAT}

@@ -18,7 +18,7 @@ from ijby.errors import (
 )
 from ijby.expr.build import call, keys, rule_of, take
 from ijby.expr.nodes import Kind, Node
-from ijby.expr.operators import Operators
+from ijby.expr.windows import WindowMethods
 
 Reduced = TypeVar("Reduced")  # what a reduction gives: an expression, or for a Column a value
 
@@ -46,7 +46,7 @@ def _as_values(values: object) -> object:
     return list(values) if isinstance(values, set | frozenset | Mapping) else values
 
 
-class Methods(Operators, Generic[Reduced]):
+class Methods(WindowMethods, Generic[Reduced]):
     __slots__ = ()
 
     def _reduce(
@@ -71,12 +71,6 @@ class Methods(Operators, Generic[Reduced]):
         options = {"how": how, "skipna": checked_flag("skipna", skipna)}
         node = Node(Kind.EACH_ROW, logic.across, f"row_{how}", keys([self._node]), options)
         result: Reduced = self._make(node)
-        return result
-
-    def _call(
-        self, kind: Kind, function: Callable[..., Any], label: str, /, *args: object, **options: Any
-    ) -> Self:
-        result: Self = self._make(call(kind, function, label, self, *args, **options))
         return result
 
     def _take(self, rule: Node) -> Self:

@@ -70,11 +70,16 @@ class Operators(HoldsNode):
     def _make(self, node: Node) -> Any:
         raise NotImplementedError
 
+    def _call(
+        self, kind: Kind, function: Callable[..., Any], label: str, /, *args: object, **options: Any
+    ) -> Self:
+        result: Self = self._make(call(kind, function, label, self, *args, **options))
+        return result
+
     def _each(
         self, function: Callable[..., Any], label: str, /, *args: object, **options: Any
     ) -> Self:
-        result: Self = self._make(call(Kind.EACH_ROW, function, label, self, *args, **options))
-        return result
+        return self._call(Kind.EACH_ROW, function, label, *args, **options)
 
     def _operate(self, op: str, left: object, right: object) -> Self:
         result: Self = self._make(operation(op, left, right))
