@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import pytest
 from hypothesis import strategies as st
-from strategies import sort_key, tables
+from strategies import INTEGERS, NUMBERS, sort_key, tables
 
 import ijby as dt
 
@@ -62,6 +62,24 @@ def grouped_tables(draw, max_size=20, **types):
 
 def clauses(names):
     return (dt.by(names),) if names else ()
+
+
+def holds(dtype, value):
+    """Whether a type of number holds a Python value exactly."""
+    if value is None:
+        return True
+    if dtype.startswith("float"):
+        with np.errstate(over="ignore"):
+            return np.dtype(dtype).type(value).item() == value
+    least, most = (0, 1) if dtype == "bool" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    return least <= value <= most and value == int(value)
+
+
+def can_meet(values):
+    """Whether one type holds all the numbers. Integers alone never become floats."""
+    whole = not any(isinstance(value, float) for value in values)
+    types = INTEGERS if whole else NUMBERS
+    return any(all(holds(dtype, value) for value in values) for dtype in types)
 
 
 def close_to(values, tolerance=1e-12):

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 from numpy.typing import NDArray
 
 from ijby._native_csv import *
+from ijby._native_elementwise import *
 from ijby._native_intervals import *
 from ijby._native_windows import *
 

@@ -6,6 +6,7 @@ from typing import SupportsIndex
 
 _NAMES_SHOWN = 12
 _VALUE_WIDTH = 80
+_SYMBOLS = ("N", "I", "GRP", "NGRP", "SD")
 
 
 class Error(Exception):
@@ -94,6 +95,8 @@ def no_such_column(name: object, names: Iterable[str], table: str = "the table")
         hint = f"For descending order write -f[{text[1:]!r}] or dt.desc({text[1:]!r})."
     elif text[:2] in ("i.", "x.") and text[2:]:
         hint = f"In a join, R's {text[:2]}name is written f{text[0]}.name."
+    elif text.removeprefix(".") in _SYMBOLS and text.lower() not in known:
+        hint = f"For the symbol, write dt.{text.removeprefix('.')}, with no f and no quotes."
     elif (close := nearest(text, known)) is not None:
         hint = f"Did you mean {shown(close)}?"
     else:

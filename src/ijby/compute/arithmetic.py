@@ -2,17 +2,17 @@
 
 import operator
 from collections.abc import Callable
-from itertools import product
 
 import numpy as np
 
+from ijby import _native
 from ijby.compute import text
 from ijby.compute.digits import integer_range
-from ijby.compute.exact import described, exactly, family, mismatch, rescaled
+from ijby.compute.exact import described, exactly, family, mismatch, rescaled, surely_holds
 from ijby.compute.threads import common_size, run_ufunc
 from ijby.data import dtypes
-from ijby.data.arrays import Mask, either
-from ijby.data.dtypes import DATE, FLOAT32, FLOAT64, INT64, NANOSECONDS, DType, Kind
+from ijby.data.arrays import Array, allocate, converted, either
+from ijby.data.dtypes import DATE, FLOAT32, FLOAT64, INT64, NANOSECONDS, UINT64, DType, Kind
 from ijby.data.python import item, present_among
 from ijby.data.vector import Vector
 from ijby.errors import InvalidError, KindError, LimitError
@@ -55,34 +55,47 @@ def _on_numbers(a: Vector, b: Vector, op: str) -> Vector:
     if whole and op != "/" and (op != "**" or integer_range(b.numbers)[0] >= 0):
         return _on_integers(a, b, op)
     dtype = FLOAT32 if a.dtype is FLOAT32 and b.dtype is FLOAT32 else FLOAT64
-    result = Vector(dtype, run_ufunc(UFUNCS[op], a.data, b.data, dtype=dtype.storage))
-    if op == "**":  # NumPy has NaN ** 0 and 1 ** NaN as 1
-        return result.without(either(a.missing(), b.missing()))
-    return result.without(either(a.mask, b.mask))
+    data = run_ufunc(UFUNCS[op], a.data, b.data, dtype=dtype.storage)
+    # NumPy has NaN ** 0 and 1 ** NaN as 1.
+    missing = either(a.missing(), b.missing()) if op == "**" else either(a.mask, b.mask)
+    if missing is not None and len(missing) == len(data):
+        _native.select(missing, np.full(1, np.nan, data.dtype), data, data)
+        return Vector(dtype, data)
+    return Vector(dtype, data).without(missing)
 
 
 def _on_integers(a: Vector, b: Vector, op: str) -> Vector:
+    """Wrapping arithmetic is right whenever the true result fits, so only that is checked."""
     missing = either(a.mask, b.mask)
     if op in ("//", "%"):
-        missing = either(missing, present_among(b.data == 0, b))
-    right = np.where(b.mask, 0, b.data) if op == "**" and b.mask is not None else b.data
-    # Wrapping arithmetic is right whenever the true result fits, which is checked next.
-    data = run_ufunc(UFUNCS[op], a.data, right, dtype=np.int64, casting="unsafe")
+        missing = either(missing, present_among(run_ufunc(np.logical_not, b.data), b))
+        data, doubtful = _divided(a, b, op)
+    elif op != "**" and surely_holds(INT64, a) and surely_holds(INT64, b):
+        data = allocate(common_size(a, b), np.int64)
+        doubtful = _native.wrapping(a.data, op, b.data, data)
+    else:
+        right = np.where(b.mask, 0, b.data) if op == "**" and b.mask is not None else b.data
+        data = run_ufunc(UFUNCS[op], a.data, right, dtype=np.int64, casting="unsafe")
+        doubtful = op != "**" or _bits(a) * integer_range(b.numbers)[1] >= 64
     result = Vector(INT64, data).without(missing)
-    if not _surely_fits(a, b, op):
+    if doubtful:
         _settle_large_results(a, b, op, result)
     return result
 
 
-def _surely_fits(a: Vector, b: Vector, op: str) -> bool:
-    if op != "**" and a.data.itemsize + b.data.itemsize < 8:
-        return True
-    lefts, rights = integer_range(a.numbers), integer_range(b.numbers)
-    if op in ("//", "%"):
-        return all(abs(value) in _INT64 for value in lefts + rights)
-    if op == "**":
-        return max(map(abs, lefts)).bit_length() * rights[1] < 64
-    return all(_EXACT[op](left, right) in _INT64 for left, right in product(lefts, rights))
+def _bits(integers: Vector) -> int:
+    return max(map(abs, integer_range(integers.numbers))).bit_length()
+
+
+def _divided(a: Vector, b: Vector, op: str) -> tuple[Array, bool]:
+    """Quotients or remainders, and whether any may be wrong."""
+    least, most = integer_range(b.numbers)
+    if a.dtype is UINT64 and least >= 0:
+        data = run_ufunc(UFUNCS[op], a.data, b.data, dtype=np.uint64, casting="unsafe")
+        return data.view(np.int64), not surely_holds(INT64, Vector(UINT64, data))
+    data = run_ufunc(UFUNCS[op], a.data, b.data, dtype=np.int64, casting="unsafe")
+    negates = op == "//" and least <= -1 <= most and _bits(a) == 64
+    return data, negates or most not in _INT64 or not surely_holds(INT64, a)
 
 
 def _settle_large_results(a: Vector, b: Vector, op: str, result: Vector) -> None:
@@ -96,11 +109,15 @@ def _settle_large_results(a: Vector, b: Vector, op: str, result: Vector) -> None
     for row in () if doubtful is None else np.flatnonzero(doubtful).tolist():
         x, y = int(left[row]), int(right[row])
         if size[row] > 2.0**65 or (exact := _EXACT[op](x, y)) not in _INT64:
-            raise LimitError(
-                f"{x} {op} {y} overflows int64. If an approximate result will do, "
-                "make one side a float, as in f.x * 1.0."
-            )
+            raise _overflow(f"{x} {op} {y}")
         result.data[row] = exact
+
+
+def _overflow(what: str) -> LimitError:
+    return LimitError(
+        f"{what} overflows int64. If an approximate result will do, "
+        "make one side a float, as in f.x * 1.0."
+    )
 
 
 def steps_of(vector: Vector) -> Vector:
@@ -193,8 +210,11 @@ def absolute(vector: Vector) -> Vector:
         return vector.like(run_ufunc(np.absolute, vector.data))
     if vector.data.dtype.kind == "u":
         return vector
-    negated = negate(vector)
-    return negated.like(np.where(vector.data < 0, negated.data, vector.data), vector.mask)
+    dtype = vector.dtype if vector.dtype.is_temporal else INT64
+    result = Vector(dtype, run_ufunc(np.absolute, vector.data, dtype=np.int64), vector.mask)
+    if (least := integer_range(result.numbers)[0]) < 0:
+        raise _overflow(f"abs({least})")
+    return result
 
 
 def rounded(vector: Vector, digits: int) -> Vector:
@@ -213,22 +233,19 @@ def rounded(vector: Vector, digits: int) -> Vector:
     return _on_integers(count.like(count.data + up, count.mask), step, "*")
 
 
-def _rounded_floats(vector: Vector, digits: int) -> np.typing.NDArray[np.floating]:
-    values = vector.data.astype(np.float64, copy=False)
+def _rounded_floats(vector: Vector, digits: int) -> Array:
+    result = allocate(len(vector), np.float64)
     scale = 10.0 ** min(abs(digits), 308)
-    with np.errstate(all="ignore"):
-        scaled = values * scale if digits >= 0 else values / scale
-        nearest = np.rint(scaled)
-        result = nearest / scale if digits >= 0 else nearest * scale
-        if digits:
-            # Scaling may land on a half that the value was just short of, or just past. Of the two
-            # neighbours, take the one that is truly nearer, and the even one only on a tie.
-            halves: Mask = np.abs(scaled - nearest) == 0.5
-            other = 2 * scaled[halves] - nearest[halves]
-            other = other / scale if digits > 0 else other * scale
-            nearer = np.abs(other - values[halves]) < np.abs(result[halves] - values[halves])
-            result[halves] = np.where(nearer, other, result[halves])
-    return np.where(np.abs(scaled) < 2.0**52, result, values).astype(vector.data.dtype, copy=False)
+    _native.round_floats(converted(vector.data, np.float64), scale, digits >= 0, result)
+    with np.errstate(over="ignore"):
+        return converted(result, vector.data.dtype)
+
+
+# The size of the true result, for the functions whose integers could wrap.
+_MAGNITUDES: dict[np.ufunc, Callable[[Array, Array], Array]] = {
+    np.left_shift: lambda a, b: a * np.exp2(np.minimum(b, 64)),
+    np.lcm: lambda a, b: a / np.maximum(np.gcd(a, b), 1) * b,
+}
 
 
 def apply_ufunc(*vectors: Vector, ufunc: np.ufunc) -> Vector:
@@ -250,4 +267,8 @@ def apply_ufunc(*vectors: Vector, ufunc: np.ufunc) -> Vector:
     result = Vector.of(data)
     for vector in vectors:
         result = result.without(vector.missing())
+    if ufunc in _MAGNITUDES:
+        too_large = np.abs(_MAGNITUDES[ufunc](*arrays)) >= float(np.iinfo(data.dtype).max)
+        if present_among(too_large, result) is not None:
+            raise LimitError(f"a result of np.{ufunc.__name__} overflows {data.dtype}.")
     return result

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ijby.compute import text
-from ijby.compute.exact import exactly, family, rescaled, unify
+from ijby.compute.exact import exactly, family, is_all_nan, rescaled, unify
 from ijby.compute.grouping import find_groups
 from ijby.compute.ordering import sort_rows
 from ijby.compute.parse import iso_text_for, parse
@@ -117,9 +117,11 @@ def fitted(values: Vector, column: Vector) -> Vector | None:
     dtype = column.dtype
     if dtype.is_text and values.dtype.is_text:
         return _fitted_text(values, column)
+    if values.dtype is dtype and not dtype.is_coded:
+        return values
     if dtype is BOOL and values.dtype is not BOOL and column.is_untyped():
         return None
-    if values.is_untyped() or (not dtype.is_number and _is_all_nan(values)):
+    if values.is_untyped() or (not dtype.is_number and is_all_nan(values)):
         return column.blank(len(values))
     if dtype.kind is Kind.CARRIED:
         return None
@@ -128,11 +130,6 @@ def fitted(values: Vector, column: Vector) -> Vector | None:
         return None
     result, changed = exactly(values, dtype)
     return result if changed is None else None
-
-
-def _is_all_nan(values: Vector) -> bool:
-    """NaN is how NumPy and pandas write missing, whatever the type."""
-    return values.dtype.kind is Kind.FLOAT and len(values) > 0 and bool(np.isnan(values.data).all())
 
 
 def _fitted_text(values: Vector, column: Vector) -> Vector:

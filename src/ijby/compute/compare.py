@@ -1,16 +1,19 @@
 """Exact comparison of values of any two types that can be compared."""
 
+import math
+
 import numpy as np
 
+from ijby import _native
 from ijby.compute import text
 from ijby.compute.digits import digits_of
-from ijby.compute.exact import exactly, family, mismatch, unify
+from ijby.compute.exact import EXACT_INTEGERS, exactly, family, mismatch, surely_holds, unify
 from ijby.compute.grouping import check_comparable
 from ijby.compute.parse import iso_text_for
 from ijby.compute.sorting import sort_digits
-from ijby.compute.threads import common_size, run_ufunc
-from ijby.data.arrays import Array, either, gather, scatter
-from ijby.data.dtypes import BOOL, INT32, NANOSECONDS, Kind
+from ijby.compute.threads import common_size
+from ijby.data.arrays import Array, allocate, either, gather, scatter
+from ijby.data.dtypes import BOOL, FLOAT64, INT32, INT64, NANOSECONDS, DType, Kind
 from ijby.data.python import item
 from ijby.data.vector import Vector
 from ijby.errors import InvalidError, KindError, listed, shown
@@ -25,9 +28,14 @@ OPERATORS = {
 }
 MIRRORED = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
+_ZERO = np.zeros(1, np.int8)
+_LARGEST = {name: float(np.finfo(name).max) for name in ("float32", "float64")}
+
 
 def of_one_family(a: Vector, b: Vector, problem: str) -> tuple[Vector, Vector]:
     """The two, with None and ISO text given the other's type. Raises if they cannot be compared."""
+    if a.dtype.is_number and b.dtype.is_number:
+        return a, b
     check_comparable(a)
     check_comparable(b)
     if family(a.dtype) == family(b.dtype):
@@ -42,24 +50,57 @@ def of_one_family(a: Vector, b: Vector, problem: str) -> tuple[Vector, Vector]:
 
 def compare(a: Vector, b: Vector, op: str) -> Vector:
     a, b = of_one_family(a, b, "cannot compare {} with {}")
-    missing = either(a.missing(), b.missing())
-    left, right = _text_operands(a, b, op) if a.dtype.is_text else _number_operands(a, b)
-    return Vector(BOOL, run_ufunc(OPERATORS[op], left, right)).without(missing)
+    if len(a) == 1 and len(b) > 1:
+        a, op, b = b, MIRRORED[op], a
+    flags = allocate(common_size(a, b), np.bool_)
+    if a.dtype.is_text:
+        left, right = _text_operands(a, b, op)
+    else:
+        left, op, right = _number_operands(a, op, b)
+    may_have_gaps = _native.compare(left, op, right, flags)
+    a_missing = a.mask if left is a.data and not may_have_gaps else a.missing()
+    b_missing = b.mask if right is b.data and not may_have_gaps else b.missing()
+    return Vector(BOOL, flags).without(either(a_missing, b_missing))
 
 
-def _number_operands(a: Vector, b: Vector) -> tuple[Array, Array]:
-    """Arrays that NumPy compares as `a` and `b` compare."""
-    if a.dtype == b.dtype:
-        return a.data, b.data
+def _number_operands(a: Vector, op: str, b: Vector) -> tuple[Array, str, Array]:
+    """A comparison of arrays, for the kernel, that gives what this one should."""
+    if a.dtype is b.dtype:
+        return a.data, op, b.data
+    if a.dtype.is_number and len(b) == 1 and (constant := item(b)) is not None:
+        return a.data, *_in_type(a.dtype, op, constant)
+    if a.dtype.is_number:
+        common = INT64 if a.dtype.is_whole and b.dtype.is_whole else FLOAT64
+        if surely_holds(common, a) and surely_holds(common, b):
+            return a.data, op, b.data
     short_is_b = len(b) <= len(a)
     short, changed = exactly(b, a.dtype) if short_is_b else exactly(a, b.dtype)
     if changed is None:
-        return (a.data, short.data) if short_is_b else (short.data, b.data)
+        return (a.data, op, short.data) if short_is_b else (short.data, op, b.data)
     (a_whole, a_rest), (b_whole, b_rest) = _in_two_parts(a, b), _in_two_parts(b, a)
-    if not a_rest.any() and not b_rest.any():
-        return a_whole, b_whole
     signs = np.where(a_whole == b_whole, a_rest - b_rest, np.where(a_whole > b_whole, 1, -1))
-    return signs, np.zeros(1, signs.dtype)
+    return signs, op, _ZERO
+
+
+def _in_type(dtype: DType, op: str, constant: float) -> tuple[str, Array]:
+    """A comparison with a value of `dtype` that all of its values pass as they do this one."""
+    near = _neighbour(dtype, constant)
+    if near != constant and op in ("==", "!="):
+        op, near = "<" if op == "==" else ">=", _neighbour(dtype, -math.inf)
+    elif near != constant:
+        less, greater = ("<=", ">") if near < constant else ("<", ">=")
+        op = less if op in ("<", "<=") else greater
+    return op, np.array([near], dtype.storage)
+
+
+def _neighbour(dtype: DType, number: float) -> float:
+    """A value of the type, such that no other lies between it and the number."""
+    if dtype.is_whole:
+        least, most = EXACT_INTEGERS[dtype.name]
+        return int(min(max(number, least), most))
+    if abs(number) > _LARGEST[dtype.name]:
+        return math.copysign(math.inf, number)
+    return float(dtype.storage.type(number))
 
 
 def _in_two_parts(vector: Vector, other: Vector) -> tuple[Array, Array]:
@@ -76,17 +117,17 @@ def _in_two_parts(vector: Vector, other: Vector) -> tuple[Array, Array]:
 
 
 def _text_operands(a: Vector, b: Vector, op: str) -> tuple[Array, Array]:
-    if op not in ("==", "!=") and Kind.CATEGORY in (a.dtype.kind, b.dtype.kind):
+    is_equality = op in ("==", "!=")
+    if not is_equality and Kind.CATEGORY in (a.dtype.kind, b.dtype.kind):
         return in_level_order(a, b)
-    if a.pool is b.pool and a.pool.distinct and op in ("==", "!="):
+    if a.pool is b.pool and a.pool.distinct and is_equality:
         return a.data, b.data
-    zero = np.zeros(1, np.int8)
-    size = common_size(a, b)
-    if len(b) == 1 and len(a.pool) < size:
-        return gather(text.compare(text.every_string(a.pool), b), a.data), zero
-    if len(a) == 1 and len(b.pool) < size:
-        return gather(text.compare(a, text.every_string(b.pool)), b.data), zero
-    return text.compare(a, b), zero
+    if len(b) == 1 and len(a.pool) < len(a):
+        signs = text.compare(text.every_string(a.pool), b)
+        if a.pool.distinct and is_equality:  # the code of that string, or one that no row has
+            return a.data, np.array([np.append(signs, 0).astype(bool).argmin()], np.int32)
+        return gather(signs, a.data), _ZERO
+    return text.compare(a, b), _ZERO
 
 
 def in_level_order(a: Vector, b: Vector) -> tuple[Array, Array]:

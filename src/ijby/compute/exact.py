@@ -15,6 +15,14 @@ from ijby.errors import InvalidError, KindError, shown
 
 _INT64_MAX = 2**63 - 1
 
+# By a type's name, the least and greatest of the unbroken run of integers that it holds.
+EXACT_INTEGERS: dict[str, tuple[int, int]] = {
+    "bool": (0, 1),
+    "float32": (-(2**24), 2**24),
+    "float64": (-(2**53), 2**53),
+    **{t.name: (np.iinfo(t).min, np.iinfo(t).max) for t in NUMBERS if t.kind in "iu"},
+}
+
 
 def family(dtype: DType) -> str:
     """Values meet, and compare, only within a family."""
@@ -72,18 +80,29 @@ def exactly(vector: Vector, dtype: DType) -> tuple[Vector, Mask | None]:
         return (text.as_str if dtype is STR else text.as_category)(vector), None
     if dtype.is_temporal:
         return rescaled(vector, dtype)
+    if surely_holds(dtype, vector):
+        return Vector(dtype, copied(vector.data, dtype.storage)).without(vector.mask), None
     with np.errstate(all="ignore"):
         data = copied(vector.data, dtype.storage)
         changed = _changed_numbers(vector, data)
     return Vector(dtype, data).without(vector.missing()), changed
 
 
+def surely_holds(dtype: DType, numbers: Vector) -> bool:
+    """Whether a type of number holds them all, as far as their type or their range tells."""
+    if not numbers.dtype.is_whole:
+        return dtype is FLOAT64 or dtype is numbers.dtype
+    least, most = EXACT_INTEGERS[dtype.name]
+    low, high = EXACT_INTEGERS[numbers.dtype.name]
+    if low < least or high > most:
+        low, high = integer_range(numbers.numbers)
+    return least <= low and high <= most
+
+
 def _changed_numbers(vector: Vector, data: Array) -> Mask | None:
     source = vector.data
     if vector.dtype.is_whole and data.dtype.kind == "f":
         return inexact_in_float(vector, data)
-    if np.can_cast(source.dtype, data.dtype):
-        return None
     changed = data != source
     if source.dtype.kind == "f" and data.dtype.kind in "iu":  # 2.0**63 may saturate to 2**63 - 1
         changed |= source >= float(np.iinfo(data.dtype).max + 1)
@@ -124,8 +143,18 @@ def _candidates(types: Sequence[DType]) -> list[DType]:
     return [promoted] if promoted.is_whole else [INT64, UINT64]
 
 
+def is_all_nan(values: Vector) -> bool:
+    """NaN is how NumPy and pandas write missing, whatever the type."""
+    return values.dtype.kind is Kind.FLOAT and len(values) > 0 and bool(np.isnan(values.data).all())
+
+
 def _in_one_type(vectors: Sequence[Vector]) -> list[Vector]:
+    if all(vector.dtype is vectors[0].dtype for vector in vectors):
+        return list(vectors)
     typed = [vector for vector in vectors if not vector.is_untyped()] or vectors
+    if others := [vector for vector in typed if not vector.dtype.is_number]:
+        vectors = [others[0].blank(len(v)) if is_all_nan(v) else v for v in vectors]
+        typed = [vector for vector in typed if not is_all_nan(vector)]
     if any(vector.dtype is OBJECT for vector in typed):
         return [exactly(vector, OBJECT)[0] for vector in vectors]
     for vector in typed:

@@ -5,25 +5,31 @@ from functools import partial, reduce
 
 import numpy as np
 
+from ijby import _native
 from ijby.compute.arithmetic import arithmetic
 from ijby.compute.cast import together
 from ijby.compute.compare import compare, in_level_order
 from ijby.compute.exact import described, unify
 from ijby.compute.threads import common_size, run_ufunc
-from ijby.data.arrays import Mask, either, filled
+from ijby.data.arrays import Array, Mask, allocate, either, filled
 from ijby.data.dtypes import BOOL, Kind
 from ijby.data.python import from_scalar
 from ijby.data.vector import Vector
 from ijby.errors import KindError
 
 _UFUNCS = {"&": np.logical_and, "|": np.logical_or, "^": np.logical_xor}
+_PRESENT = np.zeros(1, np.bool_)
 
 
 def is_true(condition: Vector, what: str = "a condition") -> Mask:
     """Missing is not true."""
     if condition.dtype is not BOOL:
         raise KindError(f"{what} must be true or false, and this is {described(condition)}.")
-    return condition.data if condition.mask is None else condition.data & ~condition.mask
+    return condition.data if condition.mask is None else _but_not(condition.data, condition.mask)
+
+
+def _but_not(flags: Mask, others: Mask) -> Mask:
+    return run_ufunc(np.greater, flags, others)
 
 
 def logical(a: Vector, b: Vector, op: str) -> Vector:
@@ -33,12 +39,15 @@ def logical(a: Vector, b: Vector, op: str) -> Vector:
                 f"{op} takes only booleans, not {described(side)}. It binds tighter than a "
                 f"comparison, so put each one in parentheses: (f.a == 1) {op} (f.b > 2)."
             )
-    missing = either(a.mask, b.mask)
-    if missing is not None and op != "^":
-        for side in (a, b):  # false settles an `&`, and true an `|`, whatever the other side is
-            settles = side.data if op == "|" else ~side.data
-            missing = missing & ~(settles if side.mask is None else settles & ~side.mask)
-    return Vector(BOOL, run_ufunc(_UFUNCS[op], a.data, b.data)).without(missing)
+    result = Vector(BOOL, run_ufunc(_UFUNCS[op], a.data, b.data))
+    if op == "^" or (a.mask is None and b.mask is None):
+        return result.without(either(a.mask, b.mask))
+    # False settles an `&`, and true an `|`, whatever the other side is.
+    unsettled = _but_not if op == "|" else partial(run_ufunc, np.logical_and)
+    for mask, other in (a.mask, b), (b.mask, a):
+        if mask is not None:
+            result = result.without(unsettled(mask, other.data))
+    return result if a.mask is None or b.mask is None else result.without(a.mask & b.mask)
 
 
 def invert(vector: Vector) -> Vector:
@@ -57,11 +66,19 @@ def isna(vector: Vector) -> Vector:
 
 def select(flags: Mask, yes: Vector, no: Vector) -> Vector:
     """Requires: the two have one type and pool. Any of the three may have length 1."""
-    data = np.where(flags, yes.data, no.data)
+    data = _chosen(flags, yes.data, no.data)
     if yes.mask is None and no.mask is None:
         return yes.like(data)
-    mask = np.where(flags, *(False if v.mask is None else v.mask for v in (yes, no)))
-    return yes.like(data).without(mask)
+    mask = _chosen(flags, *(_PRESENT if v.mask is None else v.mask for v in (yes, no)))
+    return yes.like(data).without(mask if mask.any() else None)
+
+
+def _chosen(flags: Mask, yes: Array, no: Array) -> Array:
+    if len(flags) == 1 or yes.dtype.hasobject:
+        return np.where(flags, yes, no)
+    data = allocate(len(flags), yes.dtype)
+    _native.select(flags, yes, no, data)
+    return data
 
 
 def fifelse(test: Vector, yes: Vector, no: Vector, na: Vector) -> Vector:
@@ -84,7 +101,7 @@ def fcase(*arguments: Vector) -> Vector:
 def fillna(vector: Vector, fill: Vector) -> Vector:
     """Keeps the vector's type if the values that are used fit it."""
     size, missing = common_size(vector, fill), vector.missing()
-    if len(fill) == len(vector) > 1:
+    if len(fill) == len(vector) > 1 and (fill.dtype is not vector.dtype or fill.dtype.is_text):
         fill = fill.without(filled(size, True, np.bool_) if missing is None else ~missing)
     vector, fill = together(vector, fill)
     return vector.repeated(size) if missing is None else select(missing, fill, vector)
@@ -133,5 +150,7 @@ def across(*vectors: Vector, how: str, skipna: bool) -> Vector:
     counts = reduce(add, (invert(isna(vector)) for vector in vectors), zero)
     if how == "count":
         return counts.without(None if skipna else counts.data < len(vectors))
+    if durations := [vector for vector in vectors if vector.dtype.kind is Kind.DURATION]:
+        zero = durations[0].like(np.zeros(1, np.int64))
     totals = reduce(add, (fillna(vector, zero) if skipna else vector for vector in vectors), zero)
     return totals if how == "sum" else arithmetic(totals, counts, "/")

@@ -14,17 +14,18 @@ from ijby.compute.groups import Groups, Runs, whole
 from ijby.compute.logic import is_true, select
 from ijby.compute.matching import Ranges, contains, in_order_of, match
 from ijby.compute.ordering import sort_rows
-from ijby.compute.reductions import quantile
-from ijby.compute.sequences import running_extreme
+from ijby.compute.reductions import count, quantile
+from ijby.compute.sequences import frank, running_extreme
 from ijby.data.arrays import Positions, either, filled, gather, which
 from ijby.data.arrow import from_arrow, pool_to_arrow
 from ijby.data.dtypes import BOOL, CATEGORY, Kind
 from ijby.data.pool import Pool
-from ijby.data.python import from_scalar, from_values, present_among, to_list
+from ijby.data.python import from_scalar, from_values, item, present_among, to_list
 from ijby.data.vector import Vector
-from ijby.errors import InvalidError, KindError, listed, shown
+from ijby.errors import InvalidError, KindError, LimitError, listed, shown
 
 _CANNOT_COMPARE = "cannot compare {} with {}"
+_MAX_BINS = 100_000
 
 
 class Among(NamedTuple):
@@ -86,10 +87,7 @@ def cut(
     if len(edges) < 2 or None in edges or len(set(edges)) < len(edges):
         raise InvalidError(f"cut needs two or more distinct breaks, not {listed(edges)}.")
     labels = _interval_labels(edges, right, include_lowest) if labels is None else labels
-    if len(set(labels)) != len(labels) or len(labels) != len(edges) - 1:
-        raise InvalidError(
-            f"{len(edges) - 1} intervals need as many distinct labels: {listed(labels)}."
-        )
+    levels = _levels(labels, len(edges) - 1)
 
     ranges = Ranges.everything(len(breaks), len(vector), None)
     codes = _places(ranges, breaks, vector, past_equal=not right) - 1
@@ -97,8 +95,13 @@ def cut(
     if include_lowest:
         end = 0 if right else len(labels)
         codes[is_true(compare(vector, breaks.read(end, end + 1), "=="))] = max(end - 1, 0)
-    levels = Pool.of([str(label) for label in labels], distinct=True)
     return Vector(CATEGORY, codes, pool=levels).without(vector.missing())
+
+
+def _levels(labels: Sequence[str], intervals: int) -> Pool:
+    if len(set(labels)) != len(labels) or len(labels) != intervals:
+        raise InvalidError(f"{intervals} intervals need as many distinct labels: {listed(labels)}.")
+    return Pool.of(labels, distinct=True)
 
 
 def _interval_labels(edges: Sequence[Any], right: bool, include_lowest: bool) -> list[str]:
@@ -121,21 +124,24 @@ def _interval_labels(edges: Sequence[Any], right: bool, include_lowest: bool) ->
 
 def qcut(groups: Groups, vector: Vector, n: int, labels: Sequence[str] | None) -> Vector:
     """Cuts each group at its own quantiles. Over several groups, the default labels are 1 to n."""
-    edges = [quantile(groups, vector, q=k / n, skipna=True) for k in range(n + 1)]
-    if groups.count == 1 and edges[0].missing() is None:
-        breaks = concat(edges)
-        if find_groups([breaks]).count <= n:
+    if not vector.dtype.is_number and not vector.dtype.is_temporal:
+        raise KindError(f"qcut needs numbers, dates or times, not {described(vector)}.")
+    if n > _MAX_BINS:
+        raise LimitError(f"qcut makes at most {_MAX_BINS:,} bins, not {n:,}.")
+    counts = count(groups, vector, skipna=True)
+    if groups.count == 1 and counts.data[0]:
+        edges = to_list(concat([quantile(groups, vector, k / n, True) for k in range(n + 1)]))
+        if len(set(edges)) <= n:
             raise InvalidError(
-                f"the quantiles {listed(to_list(breaks))} repeat, so some of {n} bins would be "
+                f"the quantiles {listed(edges)} repeat, so some of {n} bins would be "
                 "empty. Ask for fewer, or cut dt.frank(x, ties_method='first')."
             )
-        return cut(vector, breaks, labels, right=True, include_lowest=True)
-    bins = np.ones(len(vector), np.int64)
-    for edge in edges[1:-1]:
-        bins += is_true(compare(vector, groups.spread(edge), ">"))
-    numbers = from_values(range(n + 1))
-    labels = [str(k + 1) for k in range(n)] if labels is None else labels
-    return cut(Vector.of(bins, vector.missing()), numbers, labels, True, False)
+        labels = _interval_labels(edges, True, True) if labels is None else labels
+    # A value is past a quantile if its rank is, which no rounding of the quantile can blur.
+    ranks = frank(groups, vector, descending=[False], ties_method="min", na_last=True).data - 1
+    codes = np.maximum(ranks * n - 1, 0) // np.maximum(groups.spread(counts).data - 1, 1)
+    levels = _levels([str(k + 1) for k in range(n)] if labels is None else labels, n)
+    return Vector(CATEGORY, codes.astype(np.int32), pool=levels).without(vector.missing())
 
 
 def map_by_dict(vector: Vector, *default: Vector, keys: Vector, values: Vector) -> Vector:
@@ -145,12 +151,18 @@ def map_by_dict(vector: Vector, *default: Vector, keys: Vector, values: Vector) 
     unlisted = rows < 0
     if default:
         mapped, rest = together(values.take(rows), default[0])
-    elif (
-        family(vector.dtype) == family(values.dtype) or present_among(unlisted, vector) is not None
-    ):
-        rest, mapped = together(vector.without(~unlisted), values.take(rows))
-    else:
+        return select(unlisted, rest, mapped)
+    staying = present_among(unlisted, vector)
+    if staying is None and family(vector.dtype) != family(values.dtype):
         return values.take(rows)
+    try:
+        rest, mapped = together(vector.without(~unlisted), values.take(rows))
+    except KindError:
+        assert staying is not None
+        raise KindError(
+            f"{shown(item(vector, int(staying.argmax())))} is not among the keys of map, and "
+            f"cannot stay beside {described(values)}. Add it, or pass default=None or a value."
+        ) from None
     return select(unlisted, rest, mapped)
 
 

@@ -1,7 +1,9 @@
 """Reads numbers, booleans, dates and times from text."""
 
 import datetime
+import math
 import re
+import struct
 from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
@@ -9,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from ijby.compute import text
-from ijby.compute.exact import blank, exactly
+from ijby.compute.exact import EXACT_INTEGERS, blank, concat, exactly
 from ijby.data import dtypes
-from ijby.data.arrays import Mask, either
+from ijby.data.arrays import Mask, either, filled, scatter, sequence, which
 from ijby.data.arrow import arrow_type, from_arrow, pool_to_arrow
-from ijby.data.dtypes import DType, Kind
+from ijby.data.dtypes import FLOAT32, DType, Kind
 from ijby.data.pool import Pool
 from ijby.data.python import from_values, item, present_among
 from ijby.data.vector import Vector
@@ -26,49 +28,64 @@ _NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d{1,4})?|inf|infinity|nan)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d", re.A)
 _NANOSECONDS = re.compile(r"[.,]\d{6}(\d+)", re.A)
 _BOOLEANS = {"true": True, "t": True, "1": True, "false": False, "f": False, "0": False}
+_PLAIN = {
+    Kind.INTEGER: r"^-?\d{1,18}$",
+    Kind.FLOAT: r"^-?\d+(\.\d+)?([eE][+-]?\d\d?)?$",
+    Kind.DATE: r"^\d{4}-\d\d-\d\d$",
+    Kind.DATETIME: r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)?$",
+}
 
 
 def parse(vector: Vector, dtype: DType) -> tuple[Vector, Mask | None]:
     """Text as `dtype`, and where it cannot be read so exactly (None: nowhere)."""
     vector = text.compact(text.as_str(vector))
-    parsed = _parse_all_at_once(vector.pool, dtype)
-    if parsed is not None:
-        return parsed.take(vector.data), None
-    values = [_parse_one(string.strip(), dtype) for string in vector.pool.decode()]
-    unread = np.array([value is None for value in values], np.bool_)
-    parsed, changed = _in_type(values, dtype)
-    bad = Vector.of(unread if changed is None else unread | changed).take(vector.data)
-    return parsed.take(vector.data), present_among(bad.data, vector)
+    parsed, unread = _parse_pool(vector.pool, dtype)
+    bad = None if unread is None else Vector.of(unread).take(vector.data).data
+    return parsed.take(vector.data), None if bad is None else present_among(bad, vector)
 
 
-def _parse_all_at_once(pool: Pool, dtype: DType) -> Vector | None:
-    """Arrow's answer, if it can read every string. It accepts nothing that `_parse_one` refuses."""
-    if len(pool) < _FEW_STRINGS or dtype.kind not in (
-        Kind.INTEGER,
-        Kind.FLOAT,
-        Kind.DATE,
-        Kind.DATETIME,
-    ):
-        return None
+def _parse_pool(pool: Pool, dtype: DType) -> tuple[Vector, Mask | None]:
+    """Arrow reads the strings that are plainly written, and Python the others."""
+    if len(pool) < _FEW_STRINGS or dtype.kind not in _PLAIN:
+        return _parse_each(pool.decode(), dtype)
+    import pyarrow.compute as pc
+
+    strings = pool_to_arrow(pool)
+    may_be_hexadecimal = dtype.kind is Kind.INTEGER and (pool.bytes > ord("9")).any()
+    if not may_be_hexadecimal and (parsed := _parse_all(strings, dtype)) is not None:
+        return parsed, None
+    strings = pc.ascii_trim_whitespace(strings)
+    is_plain = pc.match_substring_regex(strings, _PLAIN[dtype.kind])
+    if (parsed := _parse_all(strings.filter(is_plain), dtype)) is None:
+        return _parse_each(pool.decode(), dtype)
+    plain = from_arrow(is_plain).data
+    odd = which(~plain)
+    rest, unread = _parse_each(pool.decode(odd), dtype)
+    places = scatter(sequence(len(pool)), np.append(which(plain), odd))
+    bad = None if unread is None else scatter(unread, odd, filled(len(pool), False, np.bool_))
+    return concat([parsed, rest]).take(places), bad
+
+
+def _parse_all(strings: Any, dtype: DType) -> Vector | None:
+    """Arrow's answer, if it can read every string as `_parse_one` would."""
     import pyarrow as pa
 
-    has_hexadecimal = dtype.kind is Kind.INTEGER and (pool.bytes > ord("9")).any()
     try:
-        if not has_hexadecimal:
-            return from_arrow(pool_to_arrow(pool).cast(arrow_type(dtype)))
+        parsed = from_arrow(strings.cast(arrow_type(dtype)))
     except pa.ArrowInvalid:
-        pass
-    return None
+        return None
+    may_have_overflowed = dtype.kind is Kind.FLOAT and np.isinf(parsed.data).any()
+    return None if may_have_overflowed else parsed
 
 
-def _in_type(values: list[Any], dtype: DType) -> tuple[Vector, Mask | None]:
-    if all(value is None for value in values):
-        return blank(dtype, len(values)), None
-    vector = from_values(values)
-    if dtype.kind is Kind.FLOAT:
-        with np.errstate(over="ignore"):
-            return Vector(dtype, vector.data.astype(dtype.storage)), None
-    return exactly(vector, dtype)
+def _parse_each(strings: list[str], dtype: DType) -> tuple[Vector, Mask | None]:
+    value_of = {string: _parse_one(string.strip(), dtype) for string in set(strings)}
+    values = list(map(value_of.__getitem__, strings))
+    unread = np.array([value is None for value in values], np.bool_)
+    if unread.all():
+        return blank(dtype, len(values)), unread
+    parsed, changed = exactly(from_values(values), dtype)
+    return parsed, either(unread, changed)
 
 
 def _parse_one(string: str, dtype: DType) -> Any:
@@ -82,14 +99,19 @@ def _parse_one(string: str, dtype: DType) -> Any:
 
 
 def _read_float(string: str, dtype: DType) -> float | None:
-    return float(string) if _NUMBER.fullmatch(string) else None
+    if not _NUMBER.fullmatch(string):
+        return None
+    number = float(string)
+    if dtype is FLOAT32:
+        (number,) = struct.unpack("<f", struct.pack("<f", number))  # rounds, or raises on overflow
+    return None if math.isinf(number) and "inf" not in string.lower() else number
 
 
 def _read_integer(string: str, dtype: DType) -> int | None:
     if not _NUMBER.fullmatch(string):
         return None
-    number, limits = Decimal(string), np.iinfo(dtype.storage)
-    fits = number.is_finite() and limits.min <= number <= limits.max and number == int(number)
+    number, (least, most) = Decimal(string), EXACT_INTEGERS[dtype.name]
+    fits = number.is_finite() and least <= number <= most and number == int(number)
     return int(number) if fits else None
 
 
@@ -97,9 +119,13 @@ def _read_date(string: str, dtype: DType) -> datetime.date | None:
     return datetime.date.fromisoformat(string) if _DATE.fullmatch(string) else None
 
 
-def _read_time(string: str, dtype: DType) -> datetime.time | None:
+def _read_time(string: str, dtype: DType) -> np.timedelta64 | None:
+    """As the time since midnight, as Python's times have no nanoseconds."""
     time = datetime.time.fromisoformat(string)
-    return time if ":" in string and not time.tzinfo and not _nanoseconds(string) else None
+    if ":" not in string or time.tzinfo:
+        return None
+    microseconds = ((time.hour * 60 + time.minute) * 60 + time.second) * 10**6 + time.microsecond
+    return np.timedelta64(microseconds * 1000 + _nanoseconds(string), "ns")
 
 
 def _nanoseconds(string: str) -> int:

@@ -58,6 +58,10 @@ def from_scalar(value: object) -> Vector:
         return Vector(INT64, np.array([value], np.int64))
     if type(value) is float:
         return Vector(FLOAT64, np.array([value]))
+    if type(value) is str:
+        return Vector(STR, np.zeros(1, np.int32), pool=Pool.of([value], distinct=True))
+    if type(value) is bool or value is None:
+        return Vector(BOOL, np.array([bool(value)]), np.array([True]) if value is None else None)
     return from_values([value])
 
 
@@ -81,7 +85,15 @@ def from_values(values: Sequence[Any]) -> Vector:
 
 
 def from_objects(values: Sequence[Any]) -> Vector:
-    return Vector(OBJECT, np.fromiter(values, object, len(values)))
+    """As they are, but that NaN and other libraries' missing values become None."""
+    objects = np.fromiter(values, object, len(values))
+    for cls in set(map(type, values)) - {type(None)}:
+        if (kind := kind_of_type(cls)) is None or kind is Kind.FLOAT:
+            gaps = np.fromiter(map(operator.is_, map(type, values), repeat(cls)), np.bool_)
+            if kind is not None:
+                gaps[gaps] = np.isnan(objects[gaps].astype(np.float64))
+            objects[gaps] = None
+    return Vector(OBJECT, objects)
 
 
 def _from_present(values: Sequence[Any], kinds: set[Kind | None]) -> Vector:
@@ -257,8 +269,11 @@ def _from_numpy_times(array: Array) -> Vector:
             f"no column holds {array.dtype} exactly. Convert it to a unit from s to ns."
         )
     unit = "D" if is_date else unit if unit in dtypes.UNITS else "s"
-    steps = copied(array.astype(f"{array.dtype.kind}8[{unit}]", copy=False).view(np.int64))
-    mask = steps == _NAT
+    scaled = array.astype(f"{array.dtype.kind}8[{unit}]", copy=False)
+    steps = copied(scaled.view(np.int64))
+    mask = np.isnat(array)
+    if scaled is not array and (wrapped := (scaled.astype(array.dtype) != array) & ~mask).any():
+        raise LimitError(f"{array[wrapped.argmax()]} is out of the range of {scaled.dtype}.")
     steps[mask] = 0
     if is_date:
         if len(steps) and np.abs(steps).max() >= 2**31:

@@ -2,17 +2,21 @@
 
 import threading
 from sys import getrefcount
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
 from ijby.data.arrays import Array, Positions, filled, scatter
 from ijby.data.frame import Frame
+from ijby.data.pool import Pool
 from ijby.data.vector import Vector
 
 # The count of a reference that is read from its only holder and passed straight to getrefcount.
 _SOLE = 2
 _PRESENT = np.zeros(1, np.bool_)
+
+# What goes into a column's data, or None to set its mask, and a pool that starts with the column's.
+Cell: TypeAlias = tuple[Any, Pool]
 
 
 class Patch(NamedTuple):
@@ -22,7 +26,7 @@ class Patch(NamedTuple):
     `column` replaces the old one first, if it had to be widened, recoded or created.
     """
 
-    rows: Positions | slice  # distinct
+    rows: Positions | slice  # distinct, unless there is one value
     values: Vector
     column: Vector | None = None
 
@@ -82,6 +86,34 @@ class State:
         finally:
             self._visible, self._hidden = self._hidden, None
 
+    def _put(self, row: int, name: str, cell: Cell) -> bool:
+        """Writes one cell if that takes no copy and no new Frame, and tells whether it did.
+
+        Requires: `_writer` is held, and the row and the column exist.
+        """
+        self._hidden = self._visible
+        try:
+            self._visible = None
+            alone = getrefcount(self._hidden) == _SOLE
+            frame = self._hidden
+            assert frame is not None
+            if not (alone and _owned(frame, name)) or _is_sorted_by(frame, name):
+                return False
+            vector = frame.columns[name]
+            # In this order, the table is whole wherever an interrupt may come.
+            stored, vector.pool = cell
+            if stored is not None:
+                vector.data[row] = stored
+            if vector.mask is not None:
+                vector.mask[row] = stored is None
+            return True
+        finally:
+            self._visible, self._hidden = self._hidden, None
+
+
+def _is_sorted_by(frame: Frame, name: str) -> bool:
+    return name in frame.key or (bool(frame.indices) and any(name in by for by in frame.indices))
+
 
 def _targets(frame: Frame, patches: dict[str, Patch], alone: bool) -> dict[str, Vector]:
     """The vectors to write into. All that can fail, such as allocation, happens here."""
@@ -105,15 +137,14 @@ def _owned(frame: Frame, name: str) -> bool:
     if getrefcount(frame.columns) != _SOLE or getrefcount(frame.columns[name]) != _SOLE:
         return False
     vector = frame.columns[name]
-    if getrefcount(vector.data) != _SOLE:
+    # A view of an array refers to that array, so its count also shows slices and exports of ours.
+    if getrefcount(vector.data) != _SOLE or not _is_original(vector.data):
         return False
-    if vector.mask is not None and getrefcount(vector.mask) != _SOLE:
-        return False
-    # A view of an array refers to that array, so this also finds slices and exports of ours.
-    return all(
-        array is None or (array.flags.writeable and not isinstance(array.base, np.ndarray))
-        for array in vector.numbers
-    )
+    return vector.mask is None or (getrefcount(vector.mask) == _SOLE and _is_original(vector.mask))
+
+
+def _is_original(array: Array) -> bool:
+    return array.flags.writeable and not isinstance(array.base, np.ndarray)
 
 
 def _write(targets: dict[str, Vector], patches: dict[str, Patch]) -> None:

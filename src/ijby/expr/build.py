@@ -5,8 +5,12 @@ from typing import Any
 
 from ijby.compute import logic, picks, reductions
 from ijby.compute.convert import as_vector, is_column
+from ijby.data.python import from_scalar
 from ijby.errors import InvalidError, KindError, check_choice, checked_count, shown
 from ijby.expr.nodes import Kind, Node, column, transform, walk
+
+_PLAIN_SCALARS = {int, float, bool, str, type(None)}
+_CONSTANT = Kind.CONSTANT
 
 
 class HoldsNode:
@@ -29,6 +33,8 @@ def to_node(value: object) -> Node:
     """Text is text here, not a name."""
     if isinstance(value, HoldsNode):
         return value._node
+    if type(value) in _PLAIN_SCALARS:
+        return Node(_CONSTANT, from_scalar(value))
     if isinstance(value, Clause):
         raise KindError(
             f"{type(value).__name__}(...) is not a value. It is a part of the query in its own "

@@ -40,7 +40,7 @@ class Expr(Methods["Expr"]):
 
     def drop(self, *names: object) -> "Expr":
         """Of several columns, all but some."""
-        return self._renamed(".drop", partial(_without, Listed.of(names)))
+        return self._renamed(".drop", partial(_without, Listed.of(_as_selectors(names))))
 
     def prefix(self, text: str) -> "Expr":
         """Each column, with `text` before its name."""
@@ -73,6 +73,15 @@ class Expr(Methods["Expr"]):
             f"np.{name} cannot take an expression. Write {method}a function of the column, "
             f"which gets an array: lambda x: np.{name}(x)."
         )
+
+
+def _as_selectors(names: object) -> object:
+    """With `f.x` and `f[...]` as what they pick."""
+    if isinstance(names, list | tuple):
+        return list(map(_as_selectors, names))
+    if isinstance(names, Expr) and names._node.kind in (Kind.COLUMN, Kind.SEVERAL):
+        return names._node.op
+    return names
 
 
 def _without(

@@ -32,8 +32,13 @@ class Kind(enum.Enum):
     SEVERAL = enum.auto()  # op(columns) gives names. The label is as for COLUMN
     RENAME = enum.auto()  # op(dict of name -> node) gives another such dict
 
+    __hash__ = object.__hash__  # Enum's own is written in Python
 
-_READS_TABLE = (Kind.COLUMN, Kind.SYMBOL, Kind.FUNCTION, Kind.OVER, Kind.SEVERAL)
+
+# Named here because `Kind.X` takes as long as three calls, before Python 3.12.
+_COLUMN, _IN_ROW_ORDER = Kind.COLUMN, Kind.IN_ROW_ORDER
+_READS_TABLE = {Kind.COLUMN, Kind.SYMBOL, Kind.FUNCTION, Kind.OVER, Kind.SEVERAL}
+_NEEDS_NAMES = {Kind.SEVERAL, Kind.RENAME}
 _NO_OPTIONS: Mapping[str, Any] = {}
 
 
@@ -58,8 +63,8 @@ class Node:
         self.label = label
         self.args = args
         self.options = options
-        self.free: bool = kind in _READS_TABLE or (kind is Kind.IN_ROW_ORDER and not args)
-        self.several: bool = kind is Kind.SEVERAL or kind is Kind.RENAME
+        self.free: bool = kind in _READS_TABLE or (kind is _IN_ROW_ORDER and not args)
+        self.several: bool = kind in _NEEDS_NAMES
         for arg in args:
             self.free |= arg.free
             self.several |= arg.several
@@ -84,14 +89,16 @@ Children: TypeAlias = Callable[[Node], tuple[Node, ...]]
 def walk(roots: Iterable[Node], children: Children = lambda node: node.args) -> list[Node]:
     """Each node once, after its arguments, from left to right."""
     done: dict[Node, None] = {}
-    stack = [(root, False) for root in roots][::-1]
+    opened: set[Node] = set()
+    stack = [*roots][::-1]
     while stack:
-        node, ready = stack.pop()
-        if ready or not node.args:
+        node = stack.pop()
+        if not node.args or node in opened:
             done[node] = None
-        elif node not in done:
-            stack.append((node, True))
-            stack += [(child, False) for child in reversed(children(node))]
+        else:
+            opened.add(node)
+            stack.append(node)
+            stack += children(node)[::-1]
     return list(done)
 
 
@@ -104,7 +111,7 @@ def transform(root: Node, step: Callable[[Node, list[T]], T]) -> T:
 
 
 def column(name: str, table: str = "f") -> Node:
-    return Node(Kind.COLUMN, name, table)
+    return Node(_COLUMN, name, table)
 
 
 def columns_in(root: Node) -> list[Node]:

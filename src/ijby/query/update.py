@@ -12,21 +12,20 @@ from ijby.compute.groups import Groups, whole
 from ijby.compute.keys import keyed
 from ijby.compute.reductions import count_distinct, end
 from ijby.data.arrays import Positions, filled, sequence, which
-from ijby.data.frame import Frame, Names
+from ijby.data.frame import Frame, Names, checked_name
 from ijby.data.python import from_scalar, item
 from ijby.data.rows import Rows
-from ijby.data.state import Patch, State
+from ijby.data.state import Cell, Patch, State
 from ijby.data.vector import Vector
 from ijby.errors import InvalidError, checked_count, in_clause, shown
 from ijby.expr.expression import Expr
 from ijby.expr.nodes import Kind
+from ijby.query.cells import cell_of, is_mostly_overwritten
 from ijby.query.clauses import let
 from ijby.query.rows import one_row
 from ijby.query.scope import Scope
 from ijby.query.select import computed, expanded
 from ijby.query.values import common_groups, conformed
-
-_SPARE_STRINGS = 1 << 10
 
 
 class Change(NamedTuple):
@@ -94,21 +93,37 @@ def patching(frame: Frame, rows: Rows, values: dict[str, Vector], conflict: str)
     return Change(None, patches)
 
 
-def cell_patch(frame: Frame, row: int, name: str, value: object) -> dict[str, Patch]:
-    rows = one_row(row if type(row) is int else checked_count("row", row), frame.nrow)
-    if isinstance(value, Expr) or callable(value) or len(vector := as_vector(value)) != 1:
-        raise InvalidError(f"set writes one value, and {shown(value)} is not one. Use let.")
-    with in_clause(f"set, for {name!r}"):
+def set_cell(state: State, row: int, name: str, value: object) -> None:
+    """Requires: the state's writer is held."""
+    if type(row) is not int:
+        row = checked_count("row", row)
+    cell = _plain_cell(state._frame, row, checked_name(name), value)
+    if cell is None or not state._put(row, name, cell):
+        state._patch(_cell_patch(state._frame, row, name, value))
+
+
+def _plain_cell(frame: Frame, row: int, name: str, value: object) -> Cell | None:
+    column = frame.columns.get(name)
+    return (
+        cell_of(column, value) if column is not None and -frame.nrow <= row < frame.nrow else None
+    )
+
+
+def _cell_patch(frame: Frame, row: int, name: str, value: object) -> dict[str, Patch]:
+    with in_clause(f"set, for {shown(name)}"):
+        rows = one_row(row, frame.nrow)
+        if isinstance(value, Expr) or callable(value) or len(vector := as_vector(value)) != 1:
+            raise InvalidError(f"set writes one value, and {shown(value)} is not one. Use let.")
         return {name: patch_of(frame, name, rows, vector)}
 
 
 def patch_of(frame: Frame, name: str, rows: Rows, values: Vector) -> Patch:
-    """Requires: the rows are real and distinct."""
+    """Requires: the rows are real, and distinct unless there is one value for all."""
     where = slice(rows.start, rows.start + rows.count) if rows.is_range else rows.positions
     if name not in frame.columns:
         return Patch(where, values, values.blank(frame.nrow))
     column = frame.columns[name]
-    if len(column.pool) > 4 * len(column) + _SPARE_STRINGS:  # mostly strings that were overwritten
+    if is_mostly_overwritten(column):
         column = text.compact(column)
     if (fit := fitted(values, column)) is not None:
         return Patch(where, fit, None if column is frame.columns[name] else column.copy())
@@ -127,6 +142,8 @@ def _one_value_per_row(
     if not Rows.at(positions).complete:
         real = which(positions >= 0)
         positions, values = positions[real], at(real)
+    if all(len(vector) == 1 for vector in values.values()):  # a row may get one value twice
+        return Rows.at(positions), values
     slots = slots_of([Vector.of(positions)])
     if slots.first_rows()[1] == len(positions):
         return Rows.at(positions), values

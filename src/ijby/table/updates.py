@@ -5,11 +5,9 @@ from typing import Any, Self
 
 from ijby.compute import keys
 from ijby.compute.convert import as_frame
-from ijby.data.frame import Frame, Names, checked_name
+from ijby.data.frame import Frame, Names
 from ijby.data.state import State
-from ijby.errors import (
-    InvalidError,
-)
+from ijby.errors import InvalidError
 from ijby.expr.build import order
 from ijby.query import run, update
 from ijby.query.clauses import assignments, let
@@ -50,7 +48,7 @@ class Updates(State):
     def set(self, row: int, name: str, value: object) -> Self:
         """Writes one cell, with little overhead: for loops."""
         with self._writer:
-            self._patch(update.cell_patch(self._frame, row, checked_name(name), value))
+            update.set_cell(self, row, name, value)
         return self
 
     def append(self, table: object) -> Self:

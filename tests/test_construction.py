@@ -1,0 +1,166 @@
+"""Tables and Columns from Python's values and NumPy's arrays, and back."""
+
+import datetime
+import math
+import zoneinfo
+from collections import namedtuple
+from decimal import Decimal
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from strategies import NUMBERS, TYPES, column, notable
+
+import ijby as dt
+from ijby import Column, DataTable
+
+DAY = datetime.date(2031, 1, 2)
+NOON = datetime.datetime(2031, 1, 2, 12)
+PARIS = zoneinfo.ZoneInfo("Europe/Paris")
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+def test_values_come_back_as_they_went_in(dtype):
+    for values in notable(dtype), [None, *notable(dtype)], [None], []:
+        made = column(values, dtype)
+        assert str(made.dtype) == dtype
+        assert made.to_list() == list(made) == [made[k] for k in range(len(made))] == values
+        assert list(map(type, made)) == list(map(type, values))
+
+
+@pytest.mark.parametrize(
+    ("values", "dtype", "stored"),
+    [
+        ([None, None], "bool", None),
+        ([True, 2], "int64", None),
+        ([1, 2.5, None], "float64", None),
+        ([2**63, 1], "uint64", None),
+        ([2**53 + 1, 2.0, math.nan], "int64", [2**53 + 1, 2, None]),
+        ([np.int8(1), np.uint64(2)], "int64", None),
+        (["a", math.nan], "str", ["a", None]),
+        ([True, math.nan], "bool", [True, None]),
+        ([np.str_("a"), "b"], "str", None),
+        ([DAY, None], "date", None),
+        ([np.datetime64("2031-01-02"), np.datetime64("NaT")], "date", [DAY, None]),
+        ([NOON, np.datetime64("2031-01-02T12")], "datetime[us]", [NOON, NOON]),
+        ([NOON.replace(tzinfo=PARIS)], "datetime[us, Europe/Paris]", None),
+        (
+            [NOON.replace(tzinfo=PARIS), NOON.replace(tzinfo=datetime.UTC)],
+            "datetime[us, UTC]",
+            None,
+        ),
+        ([np.timedelta64(2, "h")], "duration[s]", [datetime.timedelta(hours=2)]),
+        ([Decimal(1), "a", None], "object", None),
+        ([[1], [2, 3]], "object", None),
+        ([b"a"], "object", None),
+    ],
+)
+def test_the_type_is_the_one_that_holds_the_values(values, dtype, stored):
+    made = Column(values)
+    assert (str(made.dtype), made.to_list()) == (dtype, stored or values)
+
+
+def test_nan_among_objects_is_missing():
+    for made in Column([{}, math.nan]), Column(["a", np.float32("nan")], object):
+        assert made.isna().to_list() == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("values", "advice"),
+    [
+        ([1, "a"], "dtype=object"),
+        ([DAY, NOON], "no type of column holds both"),
+        ([2**53 + 1, 0.5], r"float\(\)"),
+        ([2**63, -1], "64-bit"),
+        ([10**400, 1.0], "64-bit"),
+        ([NOON, NOON.replace(tzinfo=PARIS)], "time zone"),
+        ([datetime.timedelta.max], "too long"),
+        ([np.datetime64("9000-01-01T00", "s"), np.datetime64(1, "ns")], "out of the range"),
+        (np.array([2**62], "M8[h]"), "out of the range"),
+        (["\ud800"], "surrogate"),
+        ({1, 2}, "sorted"),
+        (np.zeros((2, 2)), "one dimension"),
+        (np.array([1], "m8[M]"), "exactly"),
+    ],
+)
+def test_values_that_no_type_holds_are_refused(values, advice):
+    with pytest.raises(dt.Error, match=advice):
+        Column(values)
+
+
+def test_only_float32_rounds_to_a_named_type():
+    assert Column([0.1], "float32")[0] == float(np.float32(0.1))
+    for values, dtype in ([0.5], int), ([300], "uint8"), ([1e300], "float32"), ([2], bool):
+        with pytest.raises(ValueError, match="cannot hold"):
+            Column(values, dtype)
+
+
+@pytest.mark.parametrize("dtype", [*NUMBERS, "M8[D]", "M8[s]", "M8[ns]", "m8[ms]"])
+def test_arrays_of_any_layout_are_copied_in_and_come_out_read_only(dtype):
+    base = np.array([0, 1, 1, 0, 1, 1]).astype(dtype)
+    unaligned = np.frombuffer(b"\0" + base.tobytes(), dtype, offset=1)
+    for array in base[::-2], base.astype(base.dtype.newbyteorder(">")), unaligned, base:
+        exported = DataTable(x=array)["x"].rev().rev().to_numpy()
+        assert exported.dtype == base.dtype
+        assert_array_equal(exported, array)
+        assert not exported.flags.writeable
+    assert not np.shares_memory(Column(base).to_numpy(), base)
+
+
+def test_gaps_in_arrays():
+    assert Column(np.ma.array([1, 2], mask=[True, False])).equals(Column([None, 2]))
+    assert Column(np.ma.array(["a", "b"], mask=[True, False])).to_list() == [None, "b"]
+    assert Column(np.array(["a", None], object)).equals(Column(["a", None]))
+    assert Column(np.array(["NaT", "2031-01"], "M8[M]")).to_list() == [None, DAY.replace(day=1)]
+    assert_array_equal(Column([1, None]).to_numpy(), [1.0, np.nan], strict=True)
+    with pytest.raises(ValueError, match="fillna"):
+        Column([2**53 + 1, None]).to_numpy()
+
+
+Row = namedtuple("Row", "a b")
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: DataTable(a=range(1, 3), b=(3, 3)),
+        lambda: DataTable(a=(k for k in [1, 2]), b=3),
+        lambda: DataTable({"a": np.array([1, 2])}, b=[3]),
+        lambda: DataTable([{"a": 1, "b": 3}, {"b": 3, "a": 2}]),
+        lambda: DataTable([(1, 3), (2, 3)], names=["a", "b"]),
+        lambda: DataTable([Row(1, 3), Row(2, 3)]),
+        lambda: DataTable(np.array([[1, 3], [2, 3]]), names=["a", "b"]),
+        lambda: DataTable(np.array([(1, 3), (2, 3)], [("a", int), ("b", int)])),
+        lambda: DataTable(DataTable(a=[2, 1], b=3), key="a"),
+    ],
+)
+def test_each_source_gives_the_same_table(make):
+    table = make()
+    assert table.to_dict() == {"a": [1, 2], "b": [3, 3]}
+    assert (table.shape, table.names, len(table)) == ((2, 2), ("a", "b"), 2)
+    assert table.dtypes == {"a": "int64", "b": "int64"}
+
+
+def test_tables_with_little_in_them():
+    assert DataTable().shape == DataTable([]).shape == (0, 0)
+    assert DataTable(a=[], b=1).shape == DataTable([], names=["a", "b"]).shape == (0, 2)
+    assert DataTable(a=1, b="text").rows() == [(1, "text")]
+    assert DataTable([{"a": 1}, {"b": 2}]).rows() == [(1, None), (None, 2)]
+
+
+@pytest.mark.parametrize(
+    ("make", "advice"),
+    [
+        (lambda: DataTable(a=[1, 2], b=[1, 2, 3, 4]), "'a' has 2, 'b' has 4"),
+        (lambda: DataTable([(1, 2), (3,)]), "row 1 has 1 values"),
+        (lambda: DataTable({"a": 1}, a=2), "two columns"),
+        (lambda: DataTable({1: [1]}), "must be text"),
+        (lambda: DataTable(key=[1, 2], a=[3, 4]), "pass a dict"),
+        (lambda: DataTable(names=["x", "y"], a=[3, 4]), "pass a dict"),
+        (lambda: DataTable("data.csv"), "fread"),
+        (lambda: DataTable(a=[1, "x"]), "column 'a'"),
+    ],
+)
+def test_bad_sources_are_refused(make, advice):
+    with pytest.raises(dt.Error, match=advice):
+        make()
