@@ -222,26 +222,33 @@ constexpr i32 kNone = -1, kUnsettled = -2;
 // most promising node first, and gives kUnsettled rather than open more than `most`.
 void best_reaching(const Probes& probes, In<i32> visits, Tree merits, i32 most, Out<i32> bests) {
   require(merits.size() == tree_size(probes.places), "merits have the wrong length");
-  using Node = std::tuple<u64, u32, u32>;
-  const auto best = [&, heap = std::vector<Node>()](Walker& walker, size_t probe) mutable {
+  struct Node {
+    i32 merit;
+    u32 level, number;
+  };
+  const auto search = [&, heap = std::vector<Node>()](Walker& walker, size_t probe) mutable {
+    i32 best = kNone;
     const auto offer = [&](size_t level, size_t node) {
-      heap.emplace_back(merits[walker.cell(level, node)], u32(level), u32(node));
-      std::push_heap(heap.begin(), heap.end());
+      const i32 merit = i32(merits[walker.cell(level, node)]);
+      if (level == 0) best = std::max(best, merit);
+      if (merit > best) {
+        heap.push_back({merit, u32(level), u32(node)});
+        std::ranges::push_heap(heap, {}, &Node::merit);
+      }
       return true;
     };
     heap.clear();
     walker.roots(probe, offer);
-    for (i32 opened = 0; !heap.empty(); ++opened) {
-      std::pop_heap(heap.begin(), heap.end());
-      const auto [merit, level, node] = heap.back();
-      heap.pop_back();
-      if (level == 0) return i32(merit);
+    for (i32 opened = 0; !heap.empty() && heap.front().merit > best; ++opened) {
       if (opened == most) return kUnsettled;
-      walker.children(level, node, offer);
+      const Node node = heap.front();
+      std::ranges::pop_heap(heap, {}, &Node::merit);
+      heap.pop_back();
+      walker.children(node.level, node.number, offer);
     }
-    return kNone;
+    return best;
   };
-  answer_probes(probes, visits, bests, best);
+  answer_probes(probes, visits, bests, search);
 }
 
 i32 ahead(In<i32> list, size_t k) { return list[std::min(k + kLookahead, list.size() - 1)]; }

@@ -103,10 +103,13 @@ def _each(condition: Condition, frame: Frame, wrap: Wrap) -> list[Condition]:
 def _pair(condition: Condition, frame: Frame, other: Frame, wrap: Wrap) -> Pair:
     left, op, right = condition
     assert right is not None
-    i_names = tuple(node.op for node in columns_in(right))
-    for name in i_names:
-        if name not in other.columns:
-            raise no_such_column(name, other.columns, "i")
+    for node in columns_in(right):
+        if node.op not in other.columns:
+            raise no_such_column(node.op, other.columns, "i")
+    right = transform(right, _as_own)
+    found = Scope(Selection.everything(other), wrap).expand(right)
+    roots = found.values() if isinstance(found, dict) else [found]
+    i_names = tuple(node.op for root in roots for node in columns_in(root))
     label = left.op if left.kind is Kind.COLUMN else repr(left)
     ours, probes = _side(left, frame, wrap), _side(right, other, wrap)
     with in_clause(f"the join on {shown(label)}"):
@@ -116,15 +119,15 @@ def _pair(condition: Condition, frame: Frame, other: Frame, wrap: Wrap) -> Pair:
     return Pair(ours, op, probes, names[0], names[1], i_names, label)
 
 
+def _as_own(node: Node, args: list[Node]) -> Node:
+    """With `fi` as `f`, to be computed on `i` alone."""
+    label = "f" if node.label == "fi" else node.label
+    return Node(node.kind, node.op, label, tuple(args), node.options)
+
+
 def _side(root: Node, frame: Frame, wrap: Wrap) -> Vector:
     """One side of a condition, computed on its own table."""
     if root.kind is Kind.COLUMN:
         return frame.column(root.op)
-
-    def as_own(node: Node, args: list[Node]) -> Node:
-        return Node(
-            node.kind, node.op, "f" if node.label == "fi" else node.label, tuple(args), node.options
-        )
-
     scope = Scope(Selection.everything(frame), wrap)
-    return conformed(evaluate(transform(root, as_own), scope), scope.groups)
+    return conformed(evaluate(root, scope), scope.groups)

@@ -21,7 +21,7 @@ from ijby.query.clauses import Item, having
 from ijby.query.grouped import flags_of
 from ijby.query.join import Join
 from ijby.query.scope import Batch, Scope, Wrap
-from ijby.query.select import Items, expanded, select
+from ijby.query.select import Items, select, to_compute
 from ijby.query.selection import JoinSelection
 from ijby.settings import current
 
@@ -98,7 +98,7 @@ class EachI:
 
     def _need(self, items: list[Item]) -> Need:
         scope = self._scope(0, 0, Need.COUNTS)
-        roots = [node for _, node in expanded(items, scope)[0]]
+        roots = [node for _, node in to_compute(items, scope)[0]]
         nodes = walk(roots)
 
         def is_per_pair(node: Node, args: Sequence[bool] = ()) -> bool:
@@ -108,15 +108,9 @@ class EachI:
                 return bool(node.op == "I")
             return node.kind in (Kind.EACH_ROW, Kind.KEY, Kind.IN_ROW_ORDER) and any(args)
 
-        # A column that only repeats the heading is dropped from the result.
-        roots = [
-            r
-            for r in roots
-            if r.kind is not Kind.COLUMN or r.op not in scope.plain or r.label == "fx"
-        ]
         if any(transform(root, is_per_pair) for root in roots):
             return Need.ALL_AT_ONCE  # the result itself is as long as the pairs
-        if all(node.kind in _VALUE_BY_VALUE and not is_per_pair(node) for node in walk(roots)):
+        if all(node.kind in _VALUE_BY_VALUE and not is_per_pair(node) for node in nodes):
             return Need.COUNTS
         if all(n.kind in _VALUE_BY_VALUE or _reduces_in_any_order(n) for n in nodes):
             return Need.ANY_ORDER

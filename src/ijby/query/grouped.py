@@ -2,12 +2,14 @@
 
 from ijby.compute.grouping import find_runs, slots_of
 from ijby.compute.groups import Groups
+from ijby.compute.indexes import groups_in, index_pays
 from ijby.compute.logic import is_true
 from ijby.compute.ordering import sort_rows
 from ijby.compute.sorting import is_identity
-from ijby.data.arrays import Mask
+from ijby.data.arrays import Mask, Positions
 from ijby.data.frame import Frame, Names
 from ijby.data.rows import Rows
+from ijby.data.vector import Vector
 from ijby.errors import InvalidError
 from ijby.expr.expand import name_of
 from ijby.expr.nodes import Kind, Node
@@ -26,18 +28,37 @@ def grouped(selection: Selection, clause: by, wrap: Wrap) -> tuple[Scope, str]:
     vectors = columns_of(nodes, scope)
     own = [_own_name(node, selection) for node in nodes]
     leading = selection.key[: len(own)]
+    is_sorted = False
     if set(own) == set(leading):
         scope.groups, method = find_runs(vectors), "runs of the key"
         scope.sorted_by = tuple(names[own.index(name)] for name in leading)
+    elif (index := _quicker_index(selection, own, vectors, clause.sorts)) is not None:
+        order, is_sorted = index
+        scope.groups, method = groups_in(vectors, order, is_sorted), "runs of an index"
+        scope.sorted_by = names if is_sorted else ()
     else:
         slots = slots_of(vectors)
         scope.groups, method = Groups.by_first_appearance(slots), slots.method
-    firsts = Rows.at(scope.groups.firsts, ascending=True)
-    if scope.groups.count == scope.groups.nrow:
+    firsts = Rows.at(scope.groups.firsts, ascending=not is_sorted)
+    if scope.groups.count == scope.groups.nrow and not is_sorted:
         firsts = Rows.between(0, scope.groups.count)
     scope.keys = Frame.of(zip(names, map(firsts.of, vectors), strict=True)).columns
     scope.plain = tuple(name for name, mine in zip(names, own, strict=True) if name == mine)
     return scope, method
+
+
+def _quicker_index(
+    selection: Selection, own: list[str | None], vectors: list[Vector], sorts: bool
+) -> tuple[Positions, bool] | None:
+    """An index that starts with the columns, if it pays, and whether its order is the result's."""
+    frame, rows = selection.frame, selection.rows
+    if selection.is_join or not rows.is_range or rows.count < frame.nrow:
+        return None
+    for names, order in frame.indices.items():
+        if set(names[: len(own)]) == set(own):
+            is_sorted = sorts and list(names[: len(own)]) == own
+            return (order, is_sorted) if index_pays(vectors, order, is_sorted) else None
+    return None
 
 
 def _own_name(node: Node, selection: Selection) -> str | None:

@@ -1,6 +1,7 @@
 """Names of columns, wherever a method takes some."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import cache
 
 from ijby.compute.matching import SortedBy, match
 from ijby.data.frame import Frame, Names
@@ -16,11 +17,9 @@ from ijby.query.selection import Selection
 def names_of(frame: Frame, specs: Iterable[object]) -> Names:
     """From names, lists of names, and expressions such as `f[float]` that only pick columns."""
     names: list[str] = []
-    schema_of = Selection.everything(frame).schema
-    for spec in specs:
-        if isinstance(spec, list | tuple):
-            names += names_of(frame, spec)
-        elif isinstance(spec, HoldsNode) and spec._node.free:
+    schema_of = cache(Selection.everything(frame).schema)
+    for spec in _flattened(specs):
+        if isinstance(spec, HoldsNode) and spec._node.free:
             found = expand(spec._node, schema_of)
             for node in found.values() if isinstance(found, dict) else [found]:
                 if node.kind is not Kind.COLUMN:
@@ -32,6 +31,11 @@ def names_of(frame: Frame, specs: Iterable[object]) -> Names:
     if len(set(names)) < len(names):
         raise InvalidError(f"a column is named twice among {listed(names)}.")
     return tuple(names)
+
+
+def _flattened(specs: Iterable[object]) -> Iterator[object]:
+    for spec in specs:
+        yield from _flattened(spec) if isinstance(spec, list | tuple) else [spec]
 
 
 def names_or_all(frame: Frame, spec: object) -> Names:

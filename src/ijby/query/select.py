@@ -72,6 +72,14 @@ def expanded(items: list[Item], scope: Scope) -> tuple[list[Item], bool]:
     return result, several
 
 
+def to_compute(items: list[Item], scope: Scope) -> tuple[list[Item], bool]:
+    """As `expanded`, less the groups' own columns, which head the result anyway."""
+    items, several = expanded(items, scope)
+    return [
+        (name, node) for name, node in items if not _repeats_heading(name, node, scope)
+    ], several
+
+
 def computed(items: list[Item], scope: Scope) -> tuple[list[Computed], Returned | None]:
     """Each item's value, and what the last function among them returned."""
     result: list[Computed] = []
@@ -91,8 +99,7 @@ def computed(items: list[Item], scope: Scope) -> tuple[list[Computed], Returned 
 
 def select(j: Items, scope: Scope, is_grouped: bool, one_row: bool) -> Any:
     """A Frame, a Vector, or else a Python value."""
-    items, several = expanded(j.items, scope)
-    items = [(name, node) for name, node in items if not _is_group_column(name, node, scope)]
+    items, several = to_compute(j.items, scope)
     is_alone = not j.is_table and not several and len(items) == 1
     whole_j = is_alone and items[0][1].kind is Kind.FUNCTION
     if whole_j:
@@ -115,7 +122,7 @@ def select(j: Items, scope: Scope, is_grouped: bool, one_row: bool) -> Any:
     return _table(columns, scope, returned.silent if whole_j and returned else None)
 
 
-def _is_group_column(name: str | None, node: Node, scope: Scope) -> bool:
+def _repeats_heading(name: str | None, node: Node, scope: Scope) -> bool:
     if node.kind is not Kind.COLUMN or node.op not in scope.plain or name not in (None, node.op):
         return False
     selection = scope.selection

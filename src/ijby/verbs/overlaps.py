@@ -90,7 +90,13 @@ def overlapping(
 ) -> tuple[Rows, Rows]:
     """The pairs of rows, in the order of `x` and then of `y` sorted by its columns."""
     check_choice("type", kind, TYPES)
-    options = on(*_conditions(by_x, by_y, kind), mult=mult, nomatch=nomatch, allow_cartesian=True)
+    strict = nomatch == "raise"
+    options = on(
+        *_conditions(by_x, by_y, kind),
+        mult=mult,
+        nomatch="na" if strict else nomatch,
+        allow_cartesian=True,
+    )
     _check_intervals(x, by_x, "X")
     _check_intervals(y, by_y, "Y")
     key = tuple(dict.fromkeys(by_y))
@@ -100,9 +106,13 @@ def overlapping(
         in_order = Rows.at(y.indices[key] if key in y.indices else sort_rows(y.vectors(key)).order)
     intervals = Frame({name: in_order.of(y.columns[name]) for name in key}, key)
     with in_clause("foverlaps"):
-        pairs = Join(intervals, x, options, lambda frame: frame).selection(
-            options.nomatch != "drop"
-        )
+        join = Join(intervals, x, options, lambda frame: frame)
+        if strict and not (found := join.matches.found()).all():
+            raise InvalidError(
+                f"{(~found).sum():,} of the {x.nrow:,} rows of X have no match, such as row "
+                f'{found.argmin():,}. nomatch="na" keeps them, and "drop" leaves them out.'
+            )
+        pairs = join.selection(keep_unmatched=options.nomatch != "drop")
     return pairs.i_rows, in_order.then(pairs.rows)
 
 
