@@ -84,12 +84,17 @@ def _label(text: str) -> str:
 
 def _times(vector: Vector, offsets: bool = False) -> list[str]:
     """On the local clock, and with the nanoseconds that Python drops."""
+    steps = vector.data.tolist()
+    signs = ["-" * (vector.dtype.kind is Kind.DURATION and count < 0) for count in steps]
+    if any(signs):  # Python would write a second less than nothing as "-1 day, 23:59:59"
+        vector = vector.like(np.abs(vector.data), vector.mask)
     cells = []
-    for value, steps in zip(to_list(vector), vector.data.tolist(), strict=True):
+    for value, count, sign in zip(to_list(vector), vector.data.tolist(), signs, strict=True):
         cell = clock = str(value.replace(tzinfo=None) if hasattr(value, "tzinfo") else value)
-        if value is not None and vector.dtype.unit == "ns" and steps % 1000:
-            cell = f"{cell.partition('.')[0]}.{steps % 10**9:09}"
-        cells.append(cell + str(value).removeprefix(clock) * offsets)
+        if vector.dtype.unit == "ns" and count % 1000:
+            cell = f"{cell.partition('.')[0]}.{count % 10**9:09}"
+        offset = str(value).removeprefix(clock) * offsets
+        cells.append("None" if value is None else sign + cell + offset)
     return cells
 
 

@@ -68,7 +68,8 @@ def _make_calls(calls: Iterator[Any], count: int, results: list[Any]) -> None:
 def _explain(error: Exception, scope: Scope, group: int) -> None:
     if scope.keys and group < scope.groups.count:
         values = ", ".join(f"{name}={shown(item(v, group))}" for name, v in scope.keys.items())
-        error.add_note(f"ijby: in group {group + 1:,} of {scope.groups.count:,}, where {values}.")
+        number = scope.first_group + group
+        error.add_note(f"ijby: in group {number:,} of {scope.group_total:,}, where {values}.")
     if any(habit in str(error) for habit in _SCALAR_HABITS):
         error.add_note(
             "ijby: a function gets each column as a whole array. "

@@ -24,9 +24,8 @@ class Exchange(State):
     def _repr_html_(self) -> str:
         return table_html(self._frame)
 
-    def _ipython_key_completions_(self) -> list[str | tuple[slice, str]]:
-        names = self._frame.columns
-        return [*names, *((slice(None), name) for name in names)]
+    def _ipython_key_completions_(self) -> list[str]:
+        return list(self._frame.columns)
 
     def rows(self, named: bool = False) -> list[Any]:
         """A tuple for each row, or if `named` a dict."""
