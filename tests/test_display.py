@@ -17,7 +17,20 @@ from wcwidth import wcswidth
 import ijby as dt
 from ijby import Column, DataTable
 
-AWKWARD = ["\x1b[31m", "a\nb", "\r", "\t", "\x9b", "\u202e", "\u2066", "\u2028", "\0", "<b>", "&lt;", "$x$"]
+AWKWARD = [
+    "\x1b[31m",
+    "a\nb",
+    "\r",
+    "\t",
+    "\x9b",
+    "\u202e",
+    "\u2066",
+    "\u2028",
+    "\0",
+    "<b>",
+    "&lt;",
+    "$x$",
+]
 WIDE = ["東京", "😀", "e\u0301", "❤\ufe0f", "한글", "🇫🇷", "x", "é" * 50, "東" * 50]
 texts = st.lists(st.sampled_from(AWKWARD + WIDE), min_size=1, max_size=3).map("".join)
 
@@ -45,9 +58,16 @@ def test_a_long_table_shows_its_ends_and_its_key():
 
     lines = lines_of(table)
 
-    assert lines[:3] == ["         k  s          v", "     int64  str  float64", "  0      0  a       0.00"]
+    assert lines[:3] == [
+        "         k  s          v",
+        "     int64  str  float64",
+        "  0      0  a       0.00",
+    ]
     assert lines[7] == "  …      …  …          …"
-    assert lines[12:] == ["999    999  a     249.75", "[1,000 rows x 3 columns; key: k; index: s, v]"]
+    assert lines[12:] == [
+        "999    999  a     249.75",
+        "[1,000 rows x 3 columns; key: k; index: s, v]",
+    ]
 
 
 def test_no_rows_and_no_columns():
@@ -105,7 +125,10 @@ def test_negative_durations_read_as_such():
     spans = Column([datetime.timedelta(seconds=-90), datetime.timedelta(days=2, seconds=1)])
 
     assert repr(spans) == "Column([-0:01:30, 2 days, 0:00:01], duration[us])"
-    assert repr(Column(pa.array([-1], pa.duration("ns")))) == "Column([-0:00:00.000000001], duration[ns])"
+    assert (
+        repr(Column(pa.array([-1], pa.duration("ns"))))
+        == "Column([-0:00:00.000000001], duration[ns])"
+    )
 
 
 @pytest.mark.parametrize("text", AWKWARD)
@@ -124,9 +147,12 @@ def test_cells_names_and_types_stay_text(text):
 
 @given(any_tables())
 def test_the_page_has_the_cells_of_the_repr(table):
-    assert " ".join(Page(table).texts).split() == " ".join(lines_of(table, 500)).replace(
-        f"[{len(table)} row", f"{len(table)} row"
-    )[:-1].split()
+    assert (
+        " ".join(Page(table).texts).split()
+        == " ".join(lines_of(table, 500))
+        .replace(f"[{len(table)} row", f"{len(table)} row")[:-1]
+        .split()
+    )
 
 
 def test_the_cost_does_not_grow_with_the_table():

@@ -41,7 +41,13 @@ GIVES = {
         'DT[Y, N, on("g"), by(EACHI)]',
         'DT[Y, by(EACHI), on("g")]',
     ],
-    "Column": ['DT[:, "x"]', "DT[[0], 1]", 'DT[Y, "x", on("g")]', 'DT[:, "x"][1:]', 'DT[:, "x"] + 1'],
+    "Column": [
+        'DT[:, "x"]',
+        "DT[[0], 1]",
+        'DT[Y, "x", on("g")]',
+        'DT[:, "x"][1:]',
+        'DT[:, "x"] + 1',
+    ],
     "Column | Any": ['DT["x"]', 'DT[f.x > 1, "x"]'],
     "Any": ['DT[0, "x"]', "DT[:, f.x.sum()]", "DT[:, SD]", 'DT[:, "x"][0]', 'DT[:, "x"].sum()'],
 }

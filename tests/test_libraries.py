@@ -50,7 +50,9 @@ def test_scikit_learn_splits_and_runs_pipelines(table):
     encode = make_column_transformer((OneHotEncoder(), ["size"]), remainder="passthrough")
     model = make_pipeline(encode, LinearRegression())
 
-    train, test, known, unknown = train_test_split(inputs, target, stratify=table["size"], random_state=0)
+    train, test, known, unknown = train_test_split(
+        inputs, target, stratify=table["size"], random_state=0
+    )
 
     assert model.fit(train, known).predict(test) == pytest.approx(unknown.to_list())
     assert model.predict(inputs) == pytest.approx(target.to_list())
