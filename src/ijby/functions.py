@@ -4,13 +4,14 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ijby.column import Column, run_or_defer
-from ijby.compute import cast, logic, reductions, sequences
+from ijby.compute import cast, categories, logic, ranges, reductions, sequences, times
 from ijby.compute.convert import as_vector
-from ijby.data.dtypes import CATEGORY
+from ijby.data.dtypes import UNITS
 from ijby.errors import InvalidError, KindError, check_choice, checked_flag, checked_text, shown
 from ijby.expr.build import call, keys, named_nodes, sort_keys, to_node
 from ijby.expr.expression import Expr, f
 from ijby.expr.nodes import Kind, Node
+from ijby.expr.time import checked_zone
 from ijby.query.names import names_or_all
 from ijby.table import DataTable
 
@@ -81,18 +82,67 @@ def invisible(function: Callable[..., Any] | Expr) -> Expr:
     return Expr(Node(node.kind, node.op, node.label, node.args, {"invisible": True}))
 
 
+def _rows_of(values: object) -> Node:
+    return (
+        values._node if isinstance(values, Expr | Column) else Node(Kind.VALUES, as_vector(values))
+    )
+
+
 def factor(values: object, levels: object = None) -> Any:
-    """A category: labels with an order, that of `levels` or else of the sorted values."""
-    if isinstance(values, Expr | Column):
-        node = values._node
-    else:
-        node = Node(Kind.VALUES, as_vector(values))
+    """A category: labels with an order, that of `levels` or else of the sorted values.
+
+    `levels` may be an expression, whose distinct values are taken as they come:
+    `dt.factor(f.shop, f.shop[order(-f.sales)])`.
+    """
+    rows = _rows_of(values)
     if levels is None:
-        return _result(
-            Node(Kind.EACH_ROW, cast.astype, "factor", (node,), {"dtype": CATEGORY}), [values]
+        node = Node(Kind.EACH_ROW, categories.of_values, "factor", (rows,), {"sort": True})
+    elif isinstance(levels, Expr):
+        node = Node(Kind.LOOKUP, categories.of_computed_levels, "factor", (rows, levels._node))
+    else:
+        node = Node(
+            Kind.EACH_ROW, cast.with_levels, "factor", (rows,), {"levels": as_vector(levels)}
         )
-    options = {"levels": as_vector(levels)}
-    return _result(Node(Kind.EACH_ROW, cast.with_levels, "factor", (node,), options), [values])
+    return _result(node, [values, levels])
+
+
+def fctr(values: object, *, sort: bool = False, rev: bool = False) -> Any:
+    """A category whose levels come in order of first appearance, or sorted; `rev` reverses them."""
+    options = {"sort": checked_flag("sort", sort), "rev": checked_flag("rev", rev)}
+    node = Node(Kind.EACH_ROW, categories.of_values, "fctr", (_rows_of(values),), options)
+    return _result(node, [values])
+
+
+def make_date(year: object, month: object, day: object, strict: bool = True) -> Any:
+    """Dates from their parts. One that does not exist raises, or without `strict` is missing."""
+    strict = checked_flag("strict", strict)
+    return _call(Kind.EACH_ROW, times.make_date, "make_date", year, month, day, strict=strict)
+
+
+def from_epoch(x: object, unit: str = "s", zone: object = "UTC") -> Any:
+    """Datetimes from counts of "s", "ms", "us" or "ns" since 1970, or dates from days, "D".
+
+    They are shown on the clock of `zone`. With None they are UTC's times, without a zone.
+    """
+    check_choice("unit", unit, (*UNITS, "D"))
+    zone = None if zone is None else checked_zone(zone)
+    return _call(Kind.EACH_ROW, times.from_epoch, "from_epoch", x, unit=unit, zone=zone)
+
+
+def seq(start: object, end: object, by: object = 1) -> Any:
+    """Numbers, dates or datetimes from `start` to `end`, inclusive; with expressions, by group.
+
+    `by` is a number (days for dates, seconds for datetimes), a timedelta, or text such as
+    "month" or "2 weeks". If it leads away from `end`, there are no values.
+    """
+    step = ranges.step_of(by)
+    first = Node(Kind.REDUCTION, ranges.only, "", (to_node(start),))
+    last = Node(Kind.REDUCTION, ranges.only, "", (to_node(end),))
+    rule = Node(Kind.RULE, ranges.repeats, "steps", (first, last), {"step": step})
+    bounds = tuple(Node(Kind.TAKE, None, "", (bound, rule)) for bound in (first, last))
+    return _result(
+        Node(Kind.IN_ROW_ORDER, ranges.values, "seq", bounds, {"step": step}), [start, end]
+    )
 
 
 def fifelse(test: object, yes: object, no: object, na: object = None) -> Any:
@@ -222,15 +272,19 @@ __all__ = [
     "factor",
     "fcase",
     "fcoalesce",
+    "fctr",
     "fifelse",
     "frank",
     "frankv",
+    "from_epoch",
     "invisible",
     "lit",
+    "make_date",
     "pmax",
     "pmin",
     "rleid",
     "rleidv",
     "rowid",
     "rowidv",
+    "seq",
 ]

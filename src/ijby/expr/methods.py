@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Real
 from typing import Any, Generic, Self, TypeVar
 
-from ijby.compute import cast, logic, lookup, picks, reductions, sequences
+from ijby.compute import cast, categories, logic, lookup, picks, reductions, sequences
 from ijby.compute.convert import as_vector
 from ijby.data.dtypes import as_dtype
 from ijby.errors import (
@@ -18,6 +18,8 @@ from ijby.errors import (
 )
 from ijby.expr.build import call, keys, rule_of, take
 from ijby.expr.nodes import Kind, Node
+from ijby.expr.text import TextMethods
+from ijby.expr.time import TimeMethods
 from ijby.expr.windows import WindowMethods
 
 Reduced = TypeVar("Reduced")  # what a reduction gives: an expression, or for a Column a value
@@ -46,7 +48,7 @@ def _as_values(values: object) -> object:
     return list(values) if isinstance(values, set | frozenset | Mapping) else values
 
 
-class Methods(WindowMethods, Generic[Reduced]):
+class Methods(TextMethods, TimeMethods, WindowMethods, Generic[Reduced]):
     __slots__ = ()
 
     def _reduce(
@@ -343,15 +345,14 @@ class Methods(WindowMethods, Generic[Reduced]):
         mapped = self._each(lookup.map_by_function, ".map", function=mapping)
         return mapped.fillna(default) if defaults else mapped
 
-    def like(self, regex: str, ignore_case: bool = False, fixed: bool = False) -> Self:
-        """Whether the text contains a match of an RE2 pattern, or with `fixed` that very text."""
-        return self._each(
-            lookup.like,
-            ".like",
-            pattern=checked_text("the pattern of like", regex),
-            ignore_case=checked_flag("ignore_case", ignore_case),
-            fixed=checked_flag("fixed", fixed),
-        )
+    def droplevels(self) -> Self:
+        """A category with only the levels that occur, in their order."""
+        return self._each(categories.of_values, ".droplevels", sort=True)
+
+    def relevel(self, *first: str) -> Self:
+        """A category with these levels first, and then the others in their order."""
+        labels = list(dict.fromkeys(checked_text("a level", label) for label in first))
+        return self._each(categories.relevel, ".relevel", first=labels)
 
 
 def _checked_labels(labels: Sequence[str] | None) -> list[str] | None:

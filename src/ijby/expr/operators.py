@@ -44,6 +44,26 @@ _HABITS = {
     "value_counts": 'DT[:, N, by("x")]',
     "values": ".to_numpy()",
     "where": "dt.fifelse(test, yes, no)",
+    "cat": ".droplevels(), .relevel(label) or dt.factor(x, levels)",
+    **{f"cum_{name}": f".cum{name}()" for name in ("sum", "prod", "min", "max")},
+    **dict.fromkeys(("ewm", "ewma"), ".ewm_mean(alpha=...)"),
+    "expanding": ".frollmean(N, partial=True), or .cumsum() and its like",
+    "rolling": ".frollmean(n), .frollsum(n) and so on, with index=f.t for a span of time",
+    **{
+        f"rolling_{theirs}{by}": f".froll{ours}(n{index})"
+        for theirs, ours in (
+            *((name, name) for name in ("sum", "mean", "min", "max", "median", "var")),
+            ("std", "sd"),
+        )
+        for by, index in (("", ""), ("_by", ", index=f.t"))
+    },
+    **dict.fromkeys(("rolling_map", "rolling_apply"), ".frollapply(n, function)"),
+    "frollstd": ".frollsd(n)",
+    "frolladapt": ".frollmean(span, index=f.t)",
+    "split": ".tstrsplit(sep, names)",
+    **{name: f".str.{name}()" for name in ("lower", "upper", "strip", "startswith", "endswith")},
+    **{name: f".dt.{name}()" for name in ("year", "month", "hour", "date", "strftime")},
+    "day": ".dt.mday()",
 }
 
 

@@ -1,0 +1,205 @@
+"""The methods on dates, times and durations: `.dt`."""
+
+import datetime
+from typing import ClassVar, Self
+
+from ijby.compute import time_text, times
+from ijby.compute.convert import as_vector
+from ijby.data.dtypes import NANOSECONDS, Kind, tzinfo_of
+from ijby.errors import InvalidError, check_choice, checked_text, listed, shown
+from ijby.expr.namespace import Namespace, Owner
+from ijby.expr.operators import Operators
+
+
+def checked_zone(zone: object) -> str:
+    """A zone's name, from that or from a ZoneInfo."""
+    name = "UTC" if zone is datetime.UTC else checked_text("a zone", getattr(zone, "key", zone))
+    tzinfo_of(name)
+    return name
+
+
+def _nanoseconds_in(unit: object) -> int:
+    if isinstance(unit, str) and unit in times.FIXED_UNITS:
+        return times.FIXED_UNITS[unit]
+    if not isinstance(unit, str):
+        step = as_vector(unit)
+        if step.dtype.kind is Kind.DURATION and len(step) == 1 and step.data[0] > 0:
+            return int(step.data[0]) * NANOSECONDS[step.dtype.unit]
+    raise InvalidError(
+        f"floor cannot use {shown(unit)}. Give a positive timedelta, or one of "
+        f"{listed([*times.CALENDAR_UNITS, *times.FIXED_UNITS])}."
+    )
+
+
+class Time(Namespace[Owner]):
+    """Functions of dates, times and durations. A zoned datetime is read on its own clock."""
+
+    __slots__ = ()
+    _prefix = "dt"
+    _habits: ClassVar[dict[str, str]] = {
+        **dict.fromkeys(("day", "day_of_month"), ".dt.mday()"),
+        **dict.fromkeys(("dayofyear", "day_of_year", "ordinal_day"), ".dt.yday()"),
+        **dict.fromkeys(
+            ("weekday", "dayofweek", "day_of_week"),
+            ".dt.isowday(), where Monday is 1, or .dt.wday(), where Sunday is",
+        ),
+        **dict.fromkeys(("isocalendar", "weekofyear"), ".dt.isoyear() and .dt.isoweek()"),
+        **dict.fromkeys(("truncate", "trunc", "to_period", "round"), ".dt.floor(unit)"),
+        **dict.fromkeys(("epoch", "timestamp"), "x.astype(int), which counts its unit"),
+        **dict.fromkeys(("format", "to_string"), ".dt.strftime(format)"),
+        **dict.fromkeys(("microsecond", "millisecond"), ".dt.nanosecond(), and divide"),
+        **{f"total_{unit}s": f".dt.{unit}s()" for unit in ("day", "hour", "minute", "second")},
+        "convert_time_zone": ".dt.tz_convert(zone)",
+        "day_name": '.dt.strftime("%A")',
+        "month_end": '.dt.floor("month").dt.add(months=1, days=-1)',
+        "month_name": '.dt.strftime("%B")',
+        "month_start": '.dt.floor("month")',
+        "normalize": '.dt.floor("day")',
+        "offset_by": ".dt.add(years=, months=, days=), or + timedelta(...)",
+        "replace_time_zone": ".dt.tz_localize(zone)",
+    }
+
+    def _part(self, name: str) -> Owner:
+        return self._each(times.part, name, name=name)
+
+    def year(self) -> Owner:
+        """The year."""
+        return self._part("year")
+
+    def quarter(self) -> Owner:
+        """The quarter, 1 to 4."""
+        return self._part("quarter")
+
+    def month(self) -> Owner:
+        """The month, 1 to 12."""
+        return self._part("month")
+
+    def mday(self) -> Owner:
+        """The day of the month, 1 to 31."""
+        return self._part("mday")
+
+    def yday(self) -> Owner:
+        """The day of the year, 1 to 366."""
+        return self._part("yday")
+
+    def wday(self) -> Owner:
+        """The day of the week, from 1 for Sunday."""
+        return self._part("wday")
+
+    def isowday(self) -> Owner:
+        """The day of the week, from 1 for Monday."""
+        return self._part("isowday")
+
+    def week(self) -> Owner:
+        """The week, where the first seven days of the year are week 1."""
+        return self._part("week")
+
+    def isoweek(self) -> Owner:
+        """The ISO week, which starts on Monday. It goes with `isoyear`."""
+        return self._part("isoweek")
+
+    def isoyear(self) -> Owner:
+        """The year that the ISO week belongs to."""
+        return self._part("isoyear")
+
+    def yearmon(self) -> Owner:
+        """The year and month as one number: 2031.5 is July."""
+        return self._part("yearmon")
+
+    def yearqtr(self) -> Owner:
+        """The year and quarter as one number: 2031.5 is the third."""
+        return self._part("yearqtr")
+
+    def hour(self) -> Owner:
+        """The hour, 0 to 23."""
+        return self._part("hour")
+
+    def minute(self) -> Owner:
+        """The minute, 0 to 59."""
+        return self._part("minute")
+
+    def second(self) -> Owner:
+        """The whole second, 0 to 59."""
+        return self._part("second")
+
+    def nanosecond(self) -> Owner:
+        """The part of a second, in nanoseconds."""
+        return self._part("nanosecond")
+
+    def days(self) -> Owner:
+        """A duration's whole length in days, as a float."""
+        return self._each(times.total, "days", unit="day")
+
+    def hours(self) -> Owner:
+        """A duration's whole length in hours, as a float."""
+        return self._each(times.total, "hours", unit="hour")
+
+    def minutes(self) -> Owner:
+        """A duration's whole length in minutes, as a float."""
+        return self._each(times.total, "minutes", unit="minute")
+
+    def seconds(self) -> Owner:
+        """A duration's whole length in seconds, as a float."""
+        return self._each(times.total, "seconds", unit="second")
+
+    def date(self) -> Owner:
+        """The date on the local calendar."""
+        return self._each(times.date_of, "date")
+
+    def time(self) -> Owner:
+        """The time of day on the local clock."""
+        return self._each(times.time_of, "time")
+
+    def floor(self, unit: str | datetime.timedelta) -> Owner:
+        """The start of the "year", "quarter", "month", "week" (Monday), "day", "hour", "minute"
+        or "second" on the local clock, or of a timedelta's steps from the start of 1970.
+        """
+        if isinstance(unit, str) and unit in times.CALENDAR_UNITS:
+            return self._each(times.floor_to_calendar, "floor", unit=unit)
+        return self._each(times.floor_to_step, "floor", nanoseconds=_nanoseconds_in(unit))
+
+    def add(self, *, years: object = 0, months: object = 0, days: object = 0) -> Owner:
+        """Moved on the calendar, keeping the time on the clock. Each count may be an expression.
+
+        Years and months come first, and stop at the month's end. For elapsed time, add a timedelta.
+        """
+        return self._each(times.add, "add", years, months, days)
+
+    def strftime(self, format: str) -> Owner:
+        """As text, by a format such as "%d %b %Y". Names are in English."""
+        tokens = time_text.tokens_to_write(checked_text("format", format))
+        return self._each(time_text.strftime, "strftime", tokens=tokens)
+
+    def tz_convert(self, zone: str | datetime.tzinfo) -> Owner:
+        """The same instants, on another zone's clock."""
+        return self._each(times.tz_convert, "tz_convert", zone=checked_zone(zone))
+
+    def tz_localize(
+        self,
+        zone: str | datetime.tzinfo | None,
+        ambiguous: str = "raise",
+        nonexistent: str = "raise",
+    ) -> Owner:
+        """The same times on the clock, now in a zone; or with None, without one.
+
+        Of a time that was repeated, `ambiguous` takes the "earliest" or "latest". `nonexistent`
+        moves one that was skipped "forward" or "backward" by the gap. Either may be "missing".
+        """
+        check_choice("ambiguous", ambiguous, ("raise", "earliest", "latest", "missing"))
+        check_choice("nonexistent", nonexistent, ("raise", "forward", "backward", "missing"))
+        return self._each(
+            times.tz_localize,
+            "tz_localize",
+            zone=None if zone is None else checked_zone(zone),
+            ambiguous=ambiguous,
+            nonexistent=nonexistent,
+        )
+
+
+class TimeMethods(Operators):
+    __slots__ = ()
+
+    @property
+    def dt(self) -> Time[Self]:
+        """Functions of dates, times and durations, such as `.dt.year()`."""
+        return Time(self)
