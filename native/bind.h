@@ -70,12 +70,6 @@ struct FromTuple<Text> {
   static Text make(In<i32> codes, Strings pool) { return {codes, pool}; }
 };
 
-template <>
-struct FromTuple<Labels> {
-  using Parts = std::tuple<In<i32>, i64, size_t>;
-  static Labels make(In<i32> values, i64 base, size_t slots) { return {values, base, slots}; }
-};
-
 }  // namespace ijby
 
 namespace nanobind::detail {

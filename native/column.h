@@ -42,6 +42,26 @@ inline void prefetch([[maybe_unused]] const void* address) {
 #endif
 }
 
+// These take a distance in bytes, as the address may be past the end of its array.
+inline void prefetch_ahead(const void* address, size_t bytes) {
+  prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(address) + bytes));
+}
+
+// Into the second cache only, which can wait for more lines at once than the first.
+inline void prefetch_far([[maybe_unused]] const void* address, [[maybe_unused]] size_t bytes) {
+#ifdef __GNUC__
+  __builtin_prefetch(reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(address) + bytes), 0,
+                     2);
+#endif
+}
+
+// For a block that is about to be read in order, asks for what comes a page later. The processor's
+// own prefetching stops at the end of each page.
+template <class T>
+void prefetch_stream(const T* block, size_t size) {
+  for (size_t at = 0; at < size * sizeof(T); at += 64) prefetch_far(block, 4096 + at);
+}
+
 // How many items ahead a loop of random accesses asks for its memory.
 constexpr size_t kLookahead = 32;
 
@@ -147,17 +167,6 @@ struct Text {
   Strings pool;
 
   size_t size() const { return codes.size(); }
-};
-
-// The slot of each row: `values[row] - base`, in [0, slots).
-// The base lets a column of small integers serve as it stands.
-struct Labels {
-  In<i32> values;
-  i64 base = 0;
-  size_t slots = 0;
-
-  size_t size() const { return values.size(); }
-  size_t operator[](size_t row) const { return static_cast<size_t>(values[row] - base); }
 };
 
 }  // namespace ijby

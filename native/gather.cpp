@@ -35,8 +35,9 @@ void copy_cells(size_t begin, size_t end, size_t limit, bool far, T* __restrict 
 // A block of rows is looked over first, so that the usual one needs no check of each row, and one
 // that stays close together, as a filter's does, needs no prefetching.
 template <class T, class Row>
-void take_as(In<T> values, In<Row> rows, i64 base, T fill, T* out) {
-  constexpr size_t kBlock = 2048, kNearBytes = 1 << 19;
+void take_block(In<T> values, In<Row> rows, size_t begin, size_t end, std::pair<Row, Row> reach,
+                i64 base, T fill, T* out) {
+  constexpr size_t kNearBytes = 1 << 19;
   // Addresses are integers here, as a prefetch may be handed one that is out of range.
   const auto origin = reinterpret_cast<std::uintptr_t>(values.data()) - u64(base) * sizeof(T);
   const auto blank = reinterpret_cast<std::uintptr_t>(&fill);
@@ -48,41 +49,55 @@ void take_as(In<T> values, In<Row> rows, i64 base, T fill, T* out) {
     return reinterpret_cast<const T*>(((origin + u64(rows[k]) * sizeof(T)) & inside) |
                                       (blank & ~inside));
   };
-  for_ranges(rows.size(), [=](size_t begin, size_t limit) {
-    for (size_t end; begin < limit; begin = end) {
-      end = std::min(begin + kBlock, limit);
-      const auto [low, high] = extent(rows.subspan(begin, end - begin));
-      const bool far = std::min(u64(high) - u64(low), u64(values.size())) > kNearBytes / sizeof(T);
-      if (low >= base && u64(high) - u64(base) < values.size()) {
-        copy_cells(begin, end, limit, far, out, unchecked);
-      } else {
-        copy_cells(begin, end, limit, far, out, checked);
+  const auto [low, high] = reach;
+  const bool far = std::min(u64(high) - u64(low), u64(values.size())) > kNearBytes / sizeof(T);
+  if (low >= base && u64(high) - u64(base) < values.size()) {
+    copy_cells(begin, end, rows.size(), far, out, unchecked);
+  } else {
+    copy_cells(begin, end, rows.size(), far, out, checked);
+  }
+}
+
+// Values, the low bytes of what stands for one that is out of range, and the result.
+using Move = std::tuple<Array, u64, OutArray>;
+
+// out[k] = values[rows[k] - base], for several arrays, which share each block of rows in a cache.
+void take(const std::vector<Move>& moves, Array rows, i64 base) {
+  for (const auto& [values, fill, out] : moves) {
+    require(out.size == rows.size && out.width == values.width, "the result does not fit the rows");
+  }
+  const auto run = [&]<class Row>(In<Row> positions) {
+    constexpr size_t kBlock = 8192;
+    for_ranges(positions.size(), [&](size_t begin, size_t limit) {
+      for (size_t end; begin < limit; begin = end) {
+        end = std::min(begin + kBlock, limit);
+        const auto reach = extent(positions.subspan(begin, end - begin));
+        for (const Move& move : moves) {
+          const Array values = std::get<0>(move);
+          visit_width(values.width, [&]<class T>(T) {
+            take_block(In<T>(static_cast<const T*>(values.data), values.size), positions, begin,
+                       end, reach, base, T(std::get<1>(move)),
+                       static_cast<T*>(std::get<2>(move).data));
+          });
+        }
       }
-    }
-  });
+    });
+  };
+  rows.width == 4 ? run(rows.as<i32>()) : run(rows.as<i64>());
 }
 
-// out[k] = values[rows[k] - base], or the low bytes of `fill` where that is out of range.
-void take(Array values, Array rows, i64 base, u64 fill, OutArray out) {
-  require(out.size == rows.size && out.width == values.width, "the result does not fit the rows");
-  visit_width(values.width, [&]<class T>(T) {
-    const In<T> cells(static_cast<const T*>(values.data), values.size);
-    if (rows.width == 4)
-      return take_as(cells, rows.as<i32>(), base, T(fill), static_cast<T*>(out.data));
-    take_as(cells, rows.as<i64>(), base, T(fill), static_cast<T*>(out.data));
-  });
-}
-
-// out[rows[k]] = values[k]. Requires: the rows are distinct and in range.
-void scatter(Array values, In<i32> rows, OutArray out) {
-  require(values.size == rows.size() && out.width == values.width, "values do not fit the rows");
-  visit_width(values.width, [&]<class T>(T) {
-    const T* from = static_cast<const T*>(values.data);
+// out[rows[k]] = values[k], or k if there are no values.
+// Requires: the rows are distinct and in range.
+void scatter(std::optional<Array> values, In<i32> rows, OutArray out) {
+  require(!values || (values->size == rows.size() && out.width == values->width),
+          "values do not fit the rows");
+  visit_width(out.width, [&]<class T>(T) {
+    const T* from = values ? static_cast<const T*>(values->data) : nullptr;
     T* to = static_cast<T*>(out.data);
     for_ranges(rows.size(), [=](size_t begin, size_t end) {
       for (size_t k = begin; k < end; ++k) {
         if (k + kLookahead < end) prefetch(to + rows[k + kLookahead]);
-        to[rows[k]] = from[k];
+        to[rows[k]] = from ? from[k] : T(k);
       }
     });
   });

@@ -5,21 +5,36 @@
 namespace ijby {
 namespace {
 
-template <class T>
-IJBY_WIDE void add_digits(const T* values, const u8* mask, Field field, Out<u64> words) {
-  u64* __restrict out = words.data();
+template <class T, class Word>
+IJBY_WIDE void add_digits(const T* values, const u8* mask, const Field& field, Out<Word> words) {
+  // Narrow values in a narrow word need only the low half of each step.
+  using Digit = std::conditional_t<sizeof(T) <= 4, Word, u64>;
+  const Digit flip = Digit(field.flip), low = Digit(field.low), limit = Digit(field.limit);
+  const Word missing = Word(field.missing), weight = Word(field.weight);
   const auto digit = [&](size_t r) {
-    return std::min((ordered_bits(values[r]) ^ field.flip) - field.low, field.limit);
+    return Word(std::min(Digit((Digit(ordered_bits(values[r])) ^ flip) - low), limit));
   };
+  Word* __restrict out = words.data();
+  prefetch_stream(values, words.size());
   if (std::is_floating_point_v<T> || mask) {
     for (size_t r = 0; r < words.size(); ++r) {
-      const u64 present = digit(r);
-      out[r] += (is_missing(values[r], mask, r) ? field.missing : present) * field.weight;
+      const Word present = digit(r);
+      out[r] += (is_missing(values[r], mask, r) ? missing : present) * weight;
     }
-  } else if (field.weight == 1) {
+  } else if (weight == 1) {
     for (size_t r = 0; r < words.size(); ++r) out[r] += digit(r);
   } else {
-    for (size_t r = 0; r < words.size(); ++r) out[r] += digit(r) * field.weight;
+    for (size_t r = 0; r < words.size(); ++r) out[r] += digit(r) * weight;
+  }
+}
+
+template <class Word>
+void pack_as(const Key& key, size_t begin, Out<Word> words) {
+  std::fill(words.begin(), words.end(), 0);
+  for (const Field& field : key) {
+    const u8* mask = field.column.mask ? field.column.mask + begin : nullptr;
+    visit(field.column.values,
+          [&](auto values) { add_digits(values.data() + begin, mask, field, words); });
   }
 }
 
@@ -32,8 +47,16 @@ struct Bounds {
 template <class T>
 IJBY_WIDE Bounds bounds_of(In<T> values, const u8* mask) {
   if (std::is_integral_v<T> && !mask && !values.empty()) {
+    // Four streams get more of memory's bandwidth than one.
+    const size_t part = values.size() / 4;
     T low = values[0], high = values[0];
-    for (const T value : values) {
+    for (size_t r = 0; r < part; ++r) {
+      const T a = values[r], b = values[part + r], c = values[2 * part + r],
+              d = values[3 * part + r];
+      low = std::min(low, std::min(std::min(a, b), std::min(c, d)));
+      high = std::max(high, std::max(std::max(a, b), std::max(c, d)));
+    }
+    for (const T value : values.subspan(4 * part)) {
       low = std::min(low, value);
       high = std::max(high, value);
     }
@@ -73,7 +96,7 @@ void for_neighbours(const Key& key, size_t begin, size_t end, Fn&& fn) {
   if (begin == end) return;
   u64 before;
   pack(key, begin ? begin - 1 : 0, Out<u64>(&before, 1));
-  for_blocks(key, begin, end, [&](size_t first, In<u64> words) {
+  for_blocks<u64>(key, begin, end, [&](size_t first, In<u64> words) {
     fn(first, before, words);
     before = words.back();
   });
@@ -102,14 +125,6 @@ void mark_changes(const Key& key, Out<u8> flags) {
   });
 }
 
-// Writes each row's word as its label. Requires: every word fits.
-void pack_labels(const Key& key, Out<i32> labels) {
-  require(labels.size() == rows_of(key), "labels have the wrong length");
-  for_blocks(key, [&](size_t first, In<u64> words) {
-    for (size_t r = 0; r < words.size(); ++r) labels[first + r] = static_cast<i32>(words[r]);
-  });
-}
-
 }  // namespace
 
 size_t rows_of(const Key& key) {
@@ -120,20 +135,13 @@ size_t rows_of(const Key& key) {
   return key[0].column.size();
 }
 
-void pack(const Key& key, size_t begin, Out<u64> words) {
-  std::fill(words.begin(), words.end(), 0);
-  for (const Field& field : key) {
-    const u8* mask = field.column.mask ? field.column.mask + begin : nullptr;
-    visit(field.column.values,
-          [&](auto values) { add_digits(values.data() + begin, mask, field, words); });
-  }
-}
+void pack(const Key& key, size_t begin, Out<u64> words) { pack_as(key, begin, words); }
+void pack(const Key& key, size_t begin, Out<u32> words) { pack_as(key, begin, words); }
 
 void bind_key(nb::module_& module) {
   bind(module, "bounds", bounds);
   bind(module, "ascends", ascends);
   bind(module, "mark_changes", mark_changes);
-  bind(module, "pack_labels", pack_labels);
 }
 
 }  // namespace ijby

@@ -31,28 +31,23 @@ using Key = std::vector<Field>;
 
 size_t rows_of(const Key& key);
 
-// Writes the words of the rows from `begin` on.
+// Writes the words of the rows from `begin` on. Requires: they fit.
 void pack(const Key& key, size_t begin, Out<u64> words);
+void pack(const Key& key, size_t begin, Out<u32> words);
 
 // Words are made a block at a time, which stays in the first cache, and types are told apart once
-// for each block.
-constexpr size_t kBlockRows = 1024;
+// for each block. It is short, so that memory is still being fetched while the words are used.
+constexpr size_t kBlockRows = 256;
 
 // Runs fn(first_row, words) over blocks that cover [begin, end), on this thread.
-template <class Fn>
+template <class Word, class Fn>
 void for_blocks(const Key& key, size_t begin, size_t end, Fn&& fn) {
-  std::array<u64, kBlockRows> block;
+  std::array<Word, kBlockRows> block;
   for (; begin < end; begin += kBlockRows) {
-    const Out<u64> words(block.data(), std::min(kBlockRows, end - begin));
+    const Out<Word> words(block.data(), std::min(kBlockRows, end - begin));
     pack(key, begin, words);
-    fn(begin, In<u64>(words));
+    fn(begin, In<Word>(words));
   }
-}
-
-// Runs fn(first_row, words) over blocks that cover all rows, on all threads.
-template <class Fn>
-void for_blocks(const Key& key, Fn&& fn) {
-  for_ranges(rows_of(key), [&](size_t begin, size_t end) { for_blocks(key, begin, end, fn); });
 }
 
 // Every bit of the result depends on every bit of the word, and no two words give one result.

@@ -2,7 +2,9 @@
 #include <limits>
 #include <numeric>
 
+#include "buckets.h"
 #include "key.h"
+#include "scratch.h"
 
 namespace ijby {
 namespace {
@@ -15,46 +17,65 @@ struct Item {
 };
 #pragma pack(pop)
 
+constexpr size_t kInsertionItems = 24;
+constexpr int kStreamBits = 10;  // as many streams of writes as the caches and their tables follow
+constexpr int kCachedBits = 16;  // the most counters for a piece that is itself in a cache
+
 // Items move back and forth between two buffers, and each sorted piece goes straight to the result,
-// so nothing is copied back. `at` is a piece's place in the buffers and in the result alike.
+// so nothing is copied back. `at` is a piece's place in the result.
 template <class Word>
 class Sorter {
  public:
-  using Items = Item<Word>*;
+  using Items = Out<Item<Word>>;
 
   Sorter(Out<i32> order, Out<u8> breaks) : order_(order), breaks_(breaks) {}
 
   // Sorts the segments that are large one by one on all threads, and the others side by side.
-  void sort_segments(Items items, Items spare, size_t at, In<i32> offsets) const {
-    const size_t large = std::max(2 * chunk_rows(), size_t(offsets.back()) / (2 * thread_limit()));
+  void sort_segments(Items items, size_t at, In<i32> offsets) const {
+    const size_t large = std::max(2 * chunk_rows(), items.size() / (2 * thread_limit()));
+    const auto segment = [&](size_t s) {
+      return items.subspan(size_t(offsets[s]), size_t(offsets[s + 1] - offsets[s]));
+    };
     for (size_t s = 0; s + 1 < offsets.size(); ++s) {
-      const size_t size = size_t(offsets[s + 1] - offsets[s]);
-      if (size > large) sort_large(items, spare, at + size_t(offsets[s]), size);
+      if (segment(s).size() > large) sort_large(segment(s), at + size_t(offsets[s]));
     }
-    for_segments(offsets, [&](size_t, size_t begin, size_t end) {
-      if (end - begin <= large) sort_small(items, spare, at + begin, end - begin);
+    for_segment_ranges(offsets, [&](size_t first, size_t last) {
+      Scratch<Item<Word>> spare;
+      for (size_t s = first; s < last; ++s) {
+        const Items mine = segment(s);
+        if (mine.size() > large) continue;
+        sort_small(mine, {spare.at_least(mine.size()), mine.size()}, at + size_t(offsets[s]));
+      }
     });
   }
 
- private:
-  static constexpr size_t kInsertionItems = 24;
-  static constexpr int kDigitBits = 11;      // as many streams of writes as the caches follow well
-  static constexpr int kLastDigitBits = 16;  // worth more counters if no further pass is needed
+  // Sorts the `size` items that read(begin, end, fn) gives to fn, with words from `low` to `high`.
+  template <class Read>
+  void sort_stream(size_t size, Word low, Word high, size_t at, Read read) const {
+    const int shift = std::max(int(std::bit_width(Word(high - low))) - kStreamBits, 0);
+    const auto digit = [=](Item<Word> item) { return size_t(Word(item.word - low) >> shift); };
+    const Buckets buckets(size, digit({high, 0}) + 1, [&](size_t begin, size_t end, u32* counts) {
+      read(begin, end, [=](Item<Word> item) { ++counts[digit(item)]; });
+    });
+    const Scratch<Item<Word>> dealt(size);
+    buckets.for_rows([&, to = dealt.data()](size_t, size_t begin, size_t end, u32* next) {
+      read(begin, end, [=](Item<Word> item) { streamed(to, next[digit(item)]++) = item; });
+    });
+    sort_segments({dealt.data(), size}, at, buckets.offsets());
+  }
 
+ private:
   struct Survey {
     Word low = std::numeric_limits<Word>::max();
     Word high = 0;
     bool sorted = true;
-
-    int bits() const { return int(std::bit_width(Word(high - low))); }
   };
 
-  // Looks at [begin, end), and at the step into it from `before`.
-  static Survey survey(Items items, size_t before, size_t begin, size_t end) {
+  static Survey survey(Items items) {
     Survey found;
-    Word last = items[before].word;
-    for (size_t k = begin; k < end; ++k) {
-      const Word word = items[k].word;
+    Word last = 0;
+    for (const Item<Word> item : items) {
+      const Word word = item.word;
       found = {std::min(found.low, word), std::max(found.high, word),
                bool(found.sorted & (last <= word))};
       last = word;
@@ -62,49 +83,60 @@ class Sorter {
     return found;
   }
 
-  // Writes the sorted items [begin, end) of a piece that starts at `at`.
+  // Writes the items [begin, end) of a sorted piece.
   void emit(Items items, size_t at, size_t begin, size_t end) const {
-    for (size_t k = begin; k < end; ++k) order_[k] = items[k].row;
+    for (size_t k = begin; k < end; ++k) order_[at + k] = items[k].row;
     if (breaks_.empty()) return;
-    for (size_t k = begin; k < end; ++k) breaks_[k] = k == at || items[k].word != items[k - 1].word;
+    for (size_t k = begin; k < end; ++k) breaks_[at + k] = !k || items[k].word != items[k - 1].word;
   }
 
-  void sort_by_insertion(Items items, size_t at, size_t size) const {
-    for (size_t k = at + 1; k < at + size; ++k) {
+  void sort_by_insertion(Items items, size_t at) const {
+    for (size_t k = 1; k < items.size(); ++k) {
       const Item<Word> item = items[k];
       size_t to = k;
-      for (; to > at && items[to - 1].word > item.word; --to) items[to] = items[to - 1];
+      for (; to > 0 && items[to - 1].word > item.word; --to) items[to] = items[to - 1];
       items[to] = item;
     }
-    emit(items, at, at, at + size);
+    emit(items, at, 0, items.size());
   }
 
-  void sort_small(Items items, Items spare, size_t at, size_t size) const {
-    if (size <= kInsertionItems) return sort_by_insertion(items, at, size);
-    const Survey found = survey(items, at, at, at + size);
-    if (found.sorted) return emit(items, at, at, at + size);
+  void sort_small(Items items, Items spare, size_t at) const {
+    const size_t size = items.size();
+    if (size <= kInsertionItems) return sort_by_insertion(items, at);
+    const Survey found = survey(items);
+    if (found.sorted) return emit(items, at, 0, size);
 
-    const int size_bits = int(std::bit_width(size));
-    const bool last_pass = found.bits() <= std::min(kLastDigitBits, size_bits + 2);
-    const int shift = last_pass ? 0 : found.bits() - std::min(kDigitBits, size_bits - 1);
-    const auto digit = [&](size_t k) { return size_t(Word(items[k].word - found.low) >> shift); };
+    const int bits = int(std::bit_width(Word(found.high - found.low)));
+    const int most = size > size_t{1} << kCachedBits ? kStreamBits : int(std::bit_width(size)) + 1;
+    const int shift = std::max(bits - std::min(most, kCachedBits), 0);
+    const auto digit = [&](Item<Word> item) {
+      return size_t(Word(item.word - found.low) >> shift);
+    };
+    std::vector<u32> next(digit({found.high, 0}) + 1);
+    for (const Item<Word> item : items) ++next[digit(item)];
+    std::exclusive_scan(next.begin(), next.end(), next.begin(), u32{0});
+    for (const Item<Word> item : items) spare[next[digit(item)]++] = item;
+    if (shift == 0) return emit(spare, at, 0, size);
 
-    std::vector<u32> cursors(size_t(Word(found.high - found.low) >> shift) + 1);
-    for (size_t k = at; k < at + size; ++k) ++cursors[digit(k)];
-    std::exclusive_scan(cursors.begin(), cursors.end(), cursors.begin(), u32(at));
-    for (size_t k = at; k < at + size; ++k) spare[cursors[digit(k)]++] = items[k];
-    if (last_pass) return emit(spare, at, at, at + size);
-    for (const u32 end : cursors) {
-      if (end > at) sort_small(spare, items, at, end - at);
-      at = end;
+    // One pass of insertion sorts all the small buckets that lie side by side.
+    size_t done = 0, begin = 0;
+    for (const size_t end : next) {
+      if (end - begin > kInsertionItems) {
+        sort_by_insertion(spare.subspan(done, begin - done), at + done);
+        sort_small(spare.subspan(begin, end - begin), items.first(end - begin), at + begin);
+        done = end;
+      }
+      begin = end;
     }
+    sort_by_insertion(spare.subspan(done), at + done);
   }
 
-  void sort_large(Items items, Items spare, size_t at, size_t size) const {
-    const Chunks chunks(size, std::min(size / chunk_rows(), 4 * thread_limit()));
+  void sort_large(Items items, size_t at) const {
+    const Chunks chunks(items.size());
     std::vector<Survey> parts(chunks.count);
     chunks.run([&](size_t chunk, size_t begin, size_t end) {
-      parts[chunk] = survey(items, at + (begin ? begin - 1 : 0), at + begin, at + end);
+      begin -= begin > 0;
+      parts[chunk] = survey(items.subspan(begin, end - begin));
     });
     Survey found;
     for (const Survey& part : parts) {
@@ -112,28 +144,12 @@ class Sorter {
                found.sorted && part.sorted};
     }
     if (found.sorted) {
-      return for_ranges(size,
-                        [&](size_t begin, size_t end) { emit(items, at, at + begin, at + end); });
+      return for_ranges(items.size(),
+                        [&](size_t begin, size_t end) { emit(items, at, begin, end); });
     }
-
-    const int shift = std::max(found.bits() - kDigitBits, 0);
-    const auto digit = [=](size_t k) { return size_t(Word(items[k].word - found.low) >> shift); };
-    constexpr size_t kBuckets = size_t{1} << kDigitBits;
-    std::vector<std::array<i32, kBuckets>> cursors(chunks.count);
-    chunks.run([&](size_t chunk, size_t begin, size_t end) {
-      for (size_t k = at + begin; k < at + end; ++k) ++cursors[chunk][digit(k)];
+    sort_stream(items.size(), found.low, found.high, at, [=](size_t begin, size_t end, auto fn) {
+      for (size_t k = begin; k < end; ++k) fn(items[k]);
     });
-    std::vector<i32> offsets(kBuckets + 1);
-    for (size_t bucket = 0; bucket < kBuckets; ++bucket) {
-      i32& next = offsets[bucket + 1] = offsets[bucket];
-      for (auto& mine : cursors) next += std::exchange(mine[bucket], next);
-    }
-    chunks.run([&, at](size_t chunk, size_t begin, size_t end) {
-      auto mine = cursors[chunk];
-      for (size_t k = at + begin; k < at + end; ++k)
-        spare[at + size_t(mine[digit(k)]++)] = items[k];
-    });
-    sort_segments(spare, items, at, offsets);
   }
 
   Out<i32> order_;
@@ -141,38 +157,33 @@ class Sorter {
 };
 
 template <class Word>
-void sort_as(const Key& key, In<i32> offsets, In<i32> rows, Out<i32> order, Out<u8> breaks,
-             Out<u32> scratch) {
-  auto* items = reinterpret_cast<Item<Word>*>(scratch.data());
-  auto* spare = items + order.size();
-  if (rows.empty()) {
-    for_blocks(key, [=](size_t first, In<u64> words) {
-      for (size_t r = 0; r < words.size(); ++r) items[first + r] = {Word(words[r]), i32(first + r)};
+void sort_as(const Key& key, Word high, In<i32> offsets, Out<i32> order, Out<u8> breaks) {
+  const auto read = [&](size_t begin, size_t end, auto fn) {
+    for_blocks<Word>(key, begin, end, [=](size_t first, In<Word> words) {
+      for (size_t k = 0; k < words.size(); ++k) fn(Item<Word>{words[k], i32(first + k)});
     });
-  } else {
-    for_blocks(key, [=](size_t first, In<u64> words) {
-      for (size_t r = 0; r < words.size(); ++r) spare[first + r].word = Word(words[r]);
-    });
-    for_ranges(rows.size(), [=](size_t begin, size_t end) {
-      for (size_t k = begin; k < end; ++k) items[k] = {spare[rows[k]].word, rows[k]};
-    });
+  };
+  const Sorter<Word> sorter(order, breaks);
+  if (offsets.size() == 2 && order.size() > 2 * chunk_rows()) {
+    return sorter.sort_stream(order.size(), 0, high, 0, read);
   }
-  Sorter<Word>(order, breaks).sort_segments(items, spare, 0, offsets);
+  const Scratch<Item<Word>> items(order.size());
+  for_ranges(order.size(), [&, to = items.data()](size_t begin, size_t end) {
+    read(begin, end, [=](Item<Word> item) { to[item.row] = item; });
+  });
+  sorter.sort_segments({items.data(), items.size()}, 0, offsets);
 }
 
-// Sorts each segment of `rows` (a permutation, or empty for 0, 1, 2...) by the rows' words, stably,
-// into `order`, which may be `rows` itself. Unless `breaks` is empty, it gets whether each place
-// starts a segment or differs from the place before.
-// `scratch` has 6 cells for each row, or 4 if every word fits in 32 bits.
-void sort_rows(const Key& key, In<i32> offsets, In<i32> rows, Out<i32> order, Out<u8> breaks,
-               Out<u32> scratch) {
+// Writes the rows of each segment in the order of their words, none of which is over `high`.
+// Unless `breaks` is empty, it gets whether each place starts a segment or differs from the last.
+void sort_rows(const Key& key, u64 high, In<i32> offsets, Out<i32> order, Out<u8> breaks) {
   const size_t size = rows_of(key);
   require(!offsets.empty() && size_t(offsets.back()) == size && order.size() == size &&
-              (rows.empty() || rows.size() == size) && (breaks.empty() || breaks.size() == size) &&
-              scratch.size() >= 4 * size,
+              (breaks.empty() || breaks.size() == size),
           "the arrays of a sort differ in length");
-  (scratch.size() >= 6 * size ? sort_as<u64> : sort_as<u32>)(key, offsets, rows, order, breaks,
-                                                             scratch);
+  if (high <= std::numeric_limits<u32>::max())
+    return sort_as(key, u32(high), offsets, order, breaks);
+  sort_as(key, high, offsets, order, breaks);
 }
 
 }  // namespace

@@ -43,18 +43,25 @@ void for_ranges(size_t rows, Fn&& fn) {
   Chunks(rows).run([&](size_t, size_t begin, size_t end) { fn(begin, end); });
 }
 
-// Runs fn(segment, begin, end) for each of the segments [offsets[s], offsets[s + 1]), shared among
-// the threads by their rows. Requires: offsets ascend from 0.
+// Runs fn(first, last) over ranges of the segments [offsets[s], offsets[s + 1]), shared among the
+// threads by their rows. Requires: offsets ascend from 0.
 template <class Fn>
-void for_segments(In<i32> offsets, Fn&& fn) {
+void for_segment_ranges(In<i32> offsets, Fn&& fn) {
   require(!offsets.empty(), "offsets are empty");
   const auto starts = offsets.first(offsets.size() - 1);
+  const auto first_from = [&](size_t row) {
+    return size_t(std::lower_bound(starts.begin(), starts.end(), i64(row)) - starts.begin());
+  };
   // One row more, so that empty segments at the very end belong to the last range.
-  for_ranges(static_cast<size_t>(offsets.back()) + 1, [&](size_t begin, size_t end) {
-    size_t s = std::lower_bound(starts.begin(), starts.end(), i64(begin)) - starts.begin();
-    for (; s < starts.size() && size_t(starts[s]) < end; ++s) {
-      fn(s, size_t(offsets[s]), size_t(offsets[s + 1]));
-    }
+  for_ranges(static_cast<size_t>(offsets.back()) + 1,
+             [&](size_t begin, size_t end) { fn(first_from(begin), first_from(end)); });
+}
+
+// Runs fn(segment, begin, end) for each segment.
+template <class Fn>
+void for_segments(In<i32> offsets, Fn&& fn) {
+  for_segment_ranges(offsets, [&](size_t first, size_t last) {
+    for (size_t s = first; s < last; ++s) fn(s, size_t(offsets[s]), size_t(offsets[s + 1]));
   });
 }
 

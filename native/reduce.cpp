@@ -1,154 +1,225 @@
-// Partial reductions: one state for each slot in each chunk of rows. The caller merges the chunks.
-//
-// Each output has `stride` cells for each chunk, and its length gives the number of chunks.
-// Labels without values stand for one group, which is spread over kLanes slots so that no addition
-// waits for the one before.
-#include <array>
+// Reductions. Each row gives a term, and a slot's terms are combined into a state of a few numbers.
+// States of the same slot combine in the same way, whether they come from threads or machines.
 #include <limits>
 
-#include "bind.h"
-#include "parallel.h"
+#include "labels.h"
+#include "scratch.h"
 
 namespace ijby {
 namespace {
 
-constexpr size_t kLanes = 8;
-constexpr auto kLaneLabels = [] {
-  std::array<i32, 1024> labels{};
-  for (size_t k = 0; k < labels.size(); ++k) labels[k] = i32(k % kLanes);
-  return labels;
-}();
+// `Width` numbers that each combine by `Combine`, with `identity` for no rows.
+template <class T, size_t Width, class Combine>
+struct Monoid {
+  using State = std::array<T, Width>;
+  T identity;
 
-// Runs clear(first cell), then add(row, cell, slot) for each row, for each chunk.
-template <class Clear, class Add>
-void for_cells(Labels labels, size_t rows, size_t cells, size_t stride, Clear clear, Add add) {
-  const bool lanes = labels.values.empty();
-  require(lanes ? stride >= kLanes : labels.size() == rows && stride >= labels.slots,
-          "labels do not fit the states");
-  require(cells >= stride && cells % stride == 0, "states are not whole chunks");
-  Chunks(rows, cells / stride).run([=](size_t chunk, size_t begin, size_t end) {
-    clear(chunk * stride);
-    const i64 base = labels.base, shift = i64(chunk * stride) - base;
-    for (size_t size; begin < end; begin += size) {
-      size = lanes ? std::min(end - begin, kLaneLabels.size()) : end - begin;
-      const i32* label = lanes ? kLaneLabels.data() : labels.values.data() + begin;
-#pragma GCC unroll 4
-      for (size_t k = 0; k < size; ++k) add(begin + k, label[k] + shift, label[k] - base);
-    }
-  });
-}
-
-// Folds the values present into `states`, and counts the missing ones in `skipped`.
-template <class T, class State, class Fold>
-void fold(In<T> values, const u8* mask, Labels labels, size_t stride, State* states,
-          Out<i32> skipped, State identity, Fold step) {
-  const auto clear = [=](size_t first) {
-    std::fill_n(states + first, stride, identity);
-    std::fill_n(skipped.data() + first, stride, 0);
-  };
-  if (std::is_integral_v<T> && !mask) {
-    return for_cells(labels, values.size(), skipped.size(), stride, clear,
-                     [=](size_t row, i64 cell, i64) { step(states[cell], values[row]); });
+  State empty() const {
+    State state;
+    state.fill(identity);
+    return state;
   }
-  for_cells(labels, values.size(), skipped.size(), stride, clear, [=](size_t row, i64 cell, i64) {
-    if (is_missing(values[row], mask, row)) {
-      ++skipped[size_t(cell)];
-    } else {
-      step(states[cell], values[row]);
-    }
-  });
-}
-
-template <class State>
-State* states_of(OutArray states, size_t cells) {
-  require(states.size == cells, "states have the wrong length");
-  return states.as<State>().data();
-}
-
-// A sum of 64-bit integers, kept as sums of their halves, which cannot overflow.
-struct Halves {
-  i64 high, low;
+  static void add(State& state, const State& term) {
+    for (size_t k = 0; k < Width; ++k) state[k] = Combine()(state[k], term[k]);
+  }
 };
 
-// States are float64 for floats, int64 for narrow integers, and pairs of int64 for wide ones.
-void partial_sum(Column column, Labels labels, size_t stride, OutArray states, Out<i32> skipped) {
-  visit(column.values, [&]<class T>(In<T> values) {
-    if constexpr (std::is_integral_v<T> && sizeof(T) == 8) {
-      auto* halves = reinterpret_cast<Halves*>(states_of<i64>(states, 2 * skipped.size()));
-      fold(values, column.mask, labels, stride, halves, skipped, Halves{},
-           [](Halves& sum, T value) {
-             sum.high += i64(value >> 32);
-             sum.low += i64(value & 0xffffffff);
-           });
-    } else {
-      using Sum = std::conditional_t<std::is_integral_v<T>, i64, double>;
-      fold(values, column.mask, labels, stride, states_of<Sum>(states, skipped.size()), skipped,
-           Sum{0}, [](Sum& sum, T value) { sum += value; });
+template <class T, size_t Width>
+using Sums = Monoid<T, Width, std::plus<T>>;
+
+// Adds term(k, slot) for each row of a block whose slot is in [low, high).
+template <class M, class Term>
+void fold_block(M monoid, In<u32> slots, size_t low, size_t high, bool all,
+                typename M::State* __restrict states, Term term) {
+  const u32 only = slots[0];
+  if (only == slots.back() && std::ranges::count(slots, only) == std::ssize(slots)) {
+    if (only < low || only >= high) return;
+    // Four states, so that no addition waits for the one before.
+    std::array<typename M::State, 4> lanes;
+    lanes.fill(monoid.empty());
+    size_t k = 0;
+    for (; k + 4 <= slots.size(); k += 4) {
+      for (size_t lane = 0; lane < 4; ++lane) M::add(lanes[lane], term(k + lane, only));
     }
+    for (; k < slots.size(); ++k) M::add(lanes[0], term(k, only));
+    for (const auto& lane : lanes) M::add(states[only], lane);
+  } else if (all) {
+    const size_t size = slots.size();
+#pragma GCC unroll 4
+    for (size_t k = 0; k < size; ++k) M::add(states[slots[k]], term(k, slots[k]));
+  } else {
+    std::array<u16, kBlockRows> mine;
+    size_t count = 0;
+    for (size_t k = 0; k < slots.size(); ++k) {
+      mine[count] = u16(k);
+      count += slots[k] - low < high - low;
+    }
+    for (const u16 k : In<u16>(mine.data(), count)) M::add(states[slots[k]], term(k, slots[k]));
+  }
+}
+
+// How the work is shared. Rows are cut into `chunks`, as many as cost little to combine; that
+// ignores the number of threads, and so then does the rounding of a sum. Threads beyond those each
+// take one of `ranges` of the slots.
+struct Shares {
+  size_t chunks, ranges;
+
+  Shares(size_t rows, size_t slots) {
+    const size_t tasks = std::max<size_t>(rows / chunk_rows(), 1);
+    const size_t cheap = rows / (slots * std::min<size_t>(chunk_rows(), 8) + 1);
+    chunks = std::bit_floor(std::clamp<size_t>(std::min(tasks, cheap), 1, 64));
+    ranges = (std::min(tasks, thread_limit()) + chunks - 1) / chunks;
+  }
+};
+
+// Writes each slot's state. terms(first_row, size, use) calls use(term) for a block of rows.
+template <class T, size_t Width, class Combine, class Terms>
+void reduce(Monoid<T, Width, Combine> monoid, const Labels& labels, OutArray out, Terms terms) {
+  using State = std::array<T, Width>;
+  const size_t slots = labels.slots;
+  require(out.size == slots * Width, "states have the wrong length");
+  auto* const totals = reinterpret_cast<State*>(out.as<T>().data());
+  const Shares shares(labels.size(), slots);
+  const Chunks chunks(labels.size(), shares.chunks), ranges(slots, shares.ranges);
+
+  // Chunks run in waves, which reuse the same states. The first of a wave needs none of its own
+  // if it is the first of all. The padding keeps two threads off one cache line.
+  const size_t stride = slots + 128 / sizeof(State) + 1;
+  const size_t wave = std::min(chunks.count, std::max(thread_limit(), chunk_rows() / stride));
+  const Scratch<State> spare(chunks.count > 1 ? wave * stride : 0);
+  for (size_t done = 0; done < chunks.count; done += wave) {
+    const size_t count = std::min(wave, chunks.count - done);
+    parallel_for(count * ranges.count, [&](size_t task) {
+      const size_t chunk = done + task / ranges.count, range = task % ranges.count;
+      const size_t low = ranges.start(range), high = ranges.start(range + 1);
+      State* const states = chunk == 0 ? totals : spare.data() + (chunk - done) * stride;
+      std::fill(states + low, states + high, monoid.empty());
+      for_blocks(labels, chunks.start(chunk), chunks.start(chunk + 1), [&](size_t at, In<u32> in) {
+        terms(at, in.size(), [&](auto term) {
+          fold_block(monoid, in, low, high, ranges.count == 1, states, term);
+        });
+      });
+    });
+    for_ranges(slots, [&](size_t begin, size_t end) {
+      for (size_t k = done == 0; k < count; ++k) {
+        for (size_t s = begin; s < end; ++s) monoid.add(totals[s], spare[k * stride + s]);
+      }
+    });
+  }
+}
+
+// Reduces one column, where term(value) is the state of a value that is present.
+template <class M, class T, class Term>
+void reduce_values(M monoid, const Labels& labels, In<T> values, const u8* mask, OutArray out,
+                   Term term) {
+  require(values.size() == labels.size(), "values do not fit the labels");
+  reduce(monoid, labels, out, [=](size_t first, size_t size, auto use) {
+    const T* block = values.data() + first;
+    prefetch_stream(block, size);
+    if (std::is_integral_v<T> && !mask) return use([=](size_t k, u32) { return term(block[k]); });
+    use([=](size_t k, u32) {
+      return is_missing(block[k], mask, first + k) ? monoid.empty() : term(block[k]);
+    });
+  });
+}
+
+// A state is a sum: one float64 for floats, one int64 for narrow integers, and for wide ones the
+// sums of their high and low halves, which cannot overflow. If `Counted`, the count comes after.
+template <bool Counted>
+void reduce_sum(const Labels& labels, Column column, OutArray states) {
+  visit(column.values, [&]<class T>(In<T> values) {
+    constexpr bool kWide = std::is_integral_v<T> && sizeof(T) == 8;
+    using M = Sums<std::conditional_t<std::is_integral_v<T>, i64, double>, 1 + kWide + Counted>;
+    reduce_values(M{0}, labels, values, column.mask, states, [](T value) {
+      typename M::State term;
+      term.back() = 1;
+      if constexpr (kWide) {
+        term[0] = i64(value >> 32);
+        term[1] = i64(value & 0xffffffff);
+      } else {
+        term[0] = value;
+      }
+      return term;
+    });
   });
 }
 
 // Takes float64, and so are its states.
-void partial_product(Column column, Labels labels, size_t stride, OutArray states,
-                     Out<i32> skipped) {
-  fold(column.values.as<double>(), nullptr, labels, stride,
-       states_of<double>(states, skipped.size()), skipped, 1.0,
-       [](double& product, double value) { product *= value; });
+void reduce_product(const Labels& labels, Column column, OutArray states) {
+  reduce_values(Monoid<double, 1, std::multiplies<>>{1}, labels, column.values.as<double>(),
+                nullptr, states, [](double value) { return std::array{value}; });
 }
 
-// States have the type of the values.
+// States have the type of the values. That of no value is the type's opposite extreme.
 template <bool Greatest>
-void partial_extreme(Column column, Labels labels, size_t stride, OutArray states,
-                     Out<i32> skipped) {
+void reduce_extreme(const Labels& labels, Column column, OutArray states) {
   visit(column.values, [&]<class T>(In<T> values) {
     using Limits = std::numeric_limits<T>;
+    struct Better {
+      T operator()(T a, T b) const { return Greatest ? std::max(a, b) : std::min(a, b); }
+    };
     T worst = Greatest ? Limits::lowest() : Limits::max();
     if constexpr (Limits::has_infinity) worst = Greatest ? -Limits::infinity() : Limits::infinity();
-    fold(values, column.mask, labels, stride, states_of<T>(states, skipped.size()), skipped, worst,
-         [](T& best, T value) { best = Greatest ? std::max(best, value) : std::min(best, value); });
+    reduce_values(Monoid<T, 1, Better>{worst}, labels, values, column.mask, states,
+                  [](T value) { return std::array{value}; });
   });
 }
 
-void count_rows(Labels labels, size_t stride, Out<i32> counts) {
-  for_cells(
-      labels, labels.size(), counts.size(), stride,
-      [=](size_t first) { std::fill_n(counts.data() + first, stride, 0); },
-      [=](size_t, i64 cell, i64) { ++counts[size_t(cell)]; });
+using Floats = std::array<double, kBlockRows>;
+
+// A block of a column as float64, with NaN for missing.
+void read_floats(Column column, size_t first, size_t size, Floats& out) {
+  visit(column.values, [&](auto values) {
+    prefetch_stream(values.data() + first, size);
+    for (size_t k = 0; k < size; ++k) out[k] = double(values[first + k]);
+  });
+  if (!column.mask) return;
+  for (size_t k = 0; k < size; ++k) {
+    out[k] = column.mask[first + k] ? std::numeric_limits<double>::quiet_NaN() : out[k];
+  }
 }
 
-// Sums of the deviations from a centre, and of their products.
-struct Moments {
-  double x, y, xx, xy, yy;
-};
+// A state is three float64: the count, and the sums of x and x², measured from the slot's centre.
+void reduce_moments(const Labels& labels, Column x, In<double> centres, OutArray states) {
+  require(x.size() == labels.size() && centres.size() == labels.slots, "moments do not fit");
+  reduce(Sums<double, 3>{0}, labels, states, [=](size_t first, size_t size, auto use) {
+    Floats xs;
+    read_floats(x, first, size, xs);
+    use([&](size_t k, u32 slot) {
+      const double dx = xs[k] - centres[slot];
+      return xs[k] == xs[k] ? std::array{1.0, dx, dx * dx} : std::array<double, 3>{};
+    });
+  });
+}
 
-// Five float64 for each cell, over the rows where both x and y are present.
-void partial_moments(In<double> x, In<double> y, In<double> x_centres, In<double> y_centres,
-                     Labels labels, size_t stride, Out<double> states) {
-  require(
-      x.size() == y.size() && x_centres.size() >= labels.slots && y_centres.size() >= labels.slots,
-      "the arrays of a moment differ in length");
-  auto* moments = reinterpret_cast<Moments*>(states.data());
-  for_cells(
-      labels, x.size(), states.size_bytes() / sizeof(Moments), stride,
-      [=](size_t first) { std::fill_n(moments + first, stride, Moments{}); },
-      [=](size_t row, i64 cell, i64 slot) {
-        if (x[row] != x[row] || y[row] != y[row]) return;
-        const double dx = x[row] - x_centres[size_t(slot)], dy = y[row] - y_centres[size_t(slot)];
-        Moments& m = moments[cell];
-        m = {m.x + dx, m.y + dy, m.xx + dx * dx, m.xy + dx * dy, m.yy + dy * dy};
-      });
+// The same for the rows that have both of two columns: the count, x, y, x², xy and y².
+// `centres` has that of x and then that of y for each slot.
+void reduce_comoments(const Labels& labels, Column x, Column y, In<double> centres,
+                      OutArray states) {
+  require(x.size() == labels.size() && y.size() == x.size() && centres.size() == 2 * labels.slots,
+          "moments do not fit");
+  reduce(Sums<double, 6>{0}, labels, states, [=](size_t first, size_t size, auto use) {
+    Floats xs, ys;
+    read_floats(x, first, size, xs);
+    read_floats(y, first, size, ys);
+    use([&](size_t k, size_t slot) {
+      const double dx = xs[k] - centres[2 * slot], dy = ys[k] - centres[2 * slot + 1];
+      return xs[k] == xs[k] && ys[k] == ys[k] ? std::array{1.0, dx, dy, dx * dx, dx * dy, dy * dy}
+                                              : std::array<double, 6>{};
+    });
+  });
 }
 
 }  // namespace
 
 void bind_reduce(nb::module_& module) {
-  module.attr("LANES") = kLanes;
-  bind(module, "partial_sum", partial_sum);
-  bind(module, "partial_product", partial_product);
-  bind(module, "partial_min", partial_extreme<false>);
-  bind(module, "partial_max", partial_extreme<true>);
-  bind(module, "count_rows", count_rows);
-  bind(module, "partial_moments", partial_moments);
+  bind(module, "reduce_sum", reduce_sum<false>);
+  bind(module, "reduce_counted_sum", reduce_sum<true>);
+  bind(module, "reduce_product", reduce_product);
+  bind(module, "reduce_min", reduce_extreme<false>);
+  bind(module, "reduce_max", reduce_extreme<true>);
+  bind(module, "reduce_moments", reduce_moments);
+  bind(module, "reduce_comoments", reduce_comoments);
 }
 
 }  // namespace ijby

@@ -13,6 +13,35 @@ void require_segments(In<i32> offsets, size_t rows, size_t results) {
           "the segments do not fit the values");
 }
 
+// Moves the values that `belongs` takes to the front, and returns their end. It has no branch on
+// them, which would be mispredicted half of the time.
+template <class Belongs>
+double* partition(double* first, double* last, Belongs belongs) {
+  for (double* next = first; next < last; ++next) {
+    const double value = *next;
+    *next = *first;
+    *first = value;
+    first += belongs(value);
+  }
+  return first;
+}
+
+// std::nth_element, which also takes over if the pivots are unlucky.
+void select(double* first, double* nth, double* last) {
+  for (int patience = 2 * int(std::bit_width(size_t(last - first)));
+       last - first > 3 && patience--;) {
+    const double a = *first, b = first[(last - first) / 2], c = last[-1];
+    const double pivot = std::max(std::min(a, b), std::min(std::max(a, b), c));
+    double* cut = partition(first, last, [=](double value) { return value < pivot; });
+    if (cut == first) {
+      cut = partition(first, last, [=](double value) { return value == pivot; });
+      if (nth < cut) return;
+    }
+    (nth < cut ? last : first) = cut;
+  }
+  std::nth_element(first, nth, last);
+}
+
 // The q-quantile of each segment's values present, interpolated. Reorders `values`.
 void quantiles(Out<double> values, In<i32> offsets, double q, Out<double> out) {
   require(q >= 0 && q <= 1 && out.size() + 1 == offsets.size(), "a quantile is out of range");
@@ -24,7 +53,7 @@ void quantiles(Out<double> values, In<i32> offsets, double q, Out<double> out) {
     if (first == last) return;
     const double place = q * double(last - first - 1), share = place - std::floor(place);
     double* below = first + size_t(place);
-    std::nth_element(first, below, last);
+    select(first, below, last);
     const double above = share > 0 ? *std::min_element(below + 1, last) : *below;
     out[s] = above == *below ? above : (1 - share) * *below + share * above;
   });
@@ -86,14 +115,13 @@ void running_extreme(Column column, In<i32> offsets, bool greatest, Out<i32> row
   });
 }
 
-// Writes, for each row, the row that is `lag` places earlier in its segment of `order`, or -1.
-void lagged_rows(In<i32> order, In<i32> offsets, i64 lag, Out<i32> rows) {
-  require_segments(offsets, order.size(), rows.size());
+// Writes, for each place, the place that is `lag` earlier in its segment, or -1.
+void lagged_places(In<i32> offsets, i64 lag, Out<i32> places) {
+  require_segments(offsets, places.size(), places.size());
   for_segments(offsets, [=](size_t, size_t begin, size_t end) {
     for (size_t k = begin; k < end; ++k) {
-      if (k + kLookahead < order.size()) prefetch(&rows[size_t(order[k + kLookahead])]);
       const i64 from = i64(k) - lag;
-      rows[size_t(order[k])] = from >= i64(begin) && from < i64(end) ? order[size_t(from)] : -1;
+      places[k] = from >= i64(begin) && from < i64(end) ? i32(from) : -1;
     }
   });
 }
@@ -105,7 +133,7 @@ void bind_segments(nb::module_& module) {
   bind(module, "running_sum", running_sum);
   bind(module, "running_product", running_product);
   bind(module, "running_extreme", running_extreme);
-  bind(module, "lagged_rows", lagged_rows);
+  bind(module, "lagged_places", lagged_places);
 }
 
 }  // namespace ijby

@@ -50,6 +50,10 @@ class Settings:
     # Keys are addressed directly, not hashed, up to this many slots for each row, plus a few.
     direct_slots_per_row: float = 3.0
     direct_slots_free: int = 1 << 12
+    # Up to this many distinct keys are hashed into one table, and more into one for each bucket.
+    hashed_words: int = 1 << 18
+    # Positions strewn over an array of this many cells are first dealt into buckets.
+    routed_cells: int = 1 << 21
     # A sorted table is searched, not hashed, if it has this many rows for each probe.
     search_rows_per_probe: float = 16.0
 

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from ijby import _native
-from ijby.data.arrays import Array, Mask
+from ijby.data.arrays import Array, Mask, Positions, Route
 
 Numbers: TypeAlias = tuple[Array, Mask | None]
 Key: TypeAlias = list[tuple[Numbers, int, int, int, int, int]]
@@ -88,6 +88,16 @@ def key_of(word: Sequence[Digit], probes: bool = False) -> Key:
         key.append((column, digit.flip, digit.low, digit.limit, digit.missing, weight & _ALL_BITS))
         weight *= digit.size
     return key
+
+
+def taken(word: Sequence[Digit], rows: Positions) -> list[Digit]:
+    """The same digits, on some of their rows."""
+    arrays = [(array, 0) for digit in word for array in digit.column if array is not None]
+    moved = iter(Route(rows, len(word[0].column[0])).gather(arrays))
+    return [
+        digit._replace(column=(next(moved), None if digit.column[1] is None else next(moved)))
+        for digit in word
+    ]
 
 
 def integer_range(column: Numbers) -> tuple[int, int]:

@@ -32,7 +32,7 @@ def _identities(vector: Vector) -> Numbers:
 def _digits(vectors: Sequence[Vector], within: Groups | None) -> list[Digit]:
     columns = [_identities(vector) for vector in vectors]
     if within is not None and within.count > 1:
-        columns.insert(0, (within.labels.values, None))
+        columns.insert(0, (within.ids, None))
     return [digit for column in columns for digit in digits_of(column)]
 
 

@@ -1,6 +1,9 @@
 """Rows shared out among groups."""
 
+from collections.abc import Callable
+
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ijby import _native
 from ijby.compute.digits import digits_of
@@ -10,6 +13,7 @@ from ijby.data.arrays import (
     Array,
     Mask,
     Positions,
+    Route,
     allocate,
     copied,
     filled,
@@ -20,62 +24,65 @@ from ijby.data.arrays import (
     sequence,
     which,
 )
-from ijby.data.vector import Vector
+from ijby.data.dtypes import OBJECT
+from ijby.data.vector import Vector, take_all
 from ijby.lazy import lazy
 from ijby.settings import current
 
-_MAX_CHUNKS = 64
-_PADDING = 32  # cells between the states of two chunks, so that threads share no cache line
+_PADDING = 32  # cells between the counts of two chunks, so that threads share no cache line
 _FEW_SLOTS = 1 << 10
 
 
 class Groups:
     """`nrow` rows in `count` groups, of which some may be empty. A group's rows keep their order.
 
-    Each view of them is computed when first asked for, so a sum builds no permutation.
+    Each view of them is computed when first asked for, so a sum builds no ids and no permutation.
     The kernels work on `labels`; `slot_of` gives each group's slot, if that is not its own number.
     """
 
     def __init__(self, labels: Labels, slot_of: Positions | None = None) -> None:
         self.labels = labels
         self.slot_of = slot_of
-        self.nrow = len(labels.values)
+        self.nrow = labels.nrow
         self.count = labels.slots if slot_of is None else len(slot_of)
 
     @staticmethod
     def of_ids(ids: Positions, count: int) -> "Groups":
-        return whole(len(ids)) if count == 1 else Groups(Labels(ids, 0, count))
+        if count == 1:
+            return whole(len(ids))
+        groups = Groups(Labels.of(ids, count))
+        groups.__dict__["ids"] = ids
+        return groups
 
     @staticmethod
     def by_first_appearance(slots: Slots) -> "Groups":
         labels = slots.labels
         firsts, count = slots.first_rows()
-        if count == len(labels.values):
+        if count == labels.nrow:
             return singles(count)
         if count == 1:
-            return whole(len(labels.values))
-        occupied = which(firsts >= 0)
-        in_order = sort_digits(digits_of((gather(firsts, occupied), None))).order
-        slot_of = gather(occupied, in_order)
-        groups = Groups(labels, slot_of)
-        if slots.hashed or labels.slots > max(count + count // 4, _FEW_SLOTS):
-            groups = Groups.of_ids(groups.ids, count)  # unused slots would only fill the cache
-        groups.__dict__["firsts"] = gather(firsts, slot_of)
+            return whole(labels.nrow)
+        if firsts is slots.firsts:
+            groups = Groups.of_ids(labels.key[0][0][0], count)
+        else:
+            groups = Groups(labels, _slots_by_first_row(firsts, count))
+            firsts = groups.per_group(firsts)
+            if labels.slots > max(2 * count, _FEW_SLOTS):  # unused slots would only fill the cache
+                groups = Groups.of_ids(groups.ids, count)
+        groups.__dict__["firsts"] = firsts
         return groups
 
     @lazy
     def ids(self) -> Positions:
         """Each row's group."""
-        if self.slot_of is None and self.labels.base == 0:
-            return self.labels.values
+        if self.slot_of is None:
+            return self.labels.written()
         return self.labels.look_up(self.per_slot(sequence(self.count)))
 
     @lazy
     def firsts(self) -> Positions:
         """Each group's first row, or -1."""
-        firsts = allocate(self.labels.slots, np.int32)
-        _native.first_rows(self.labels, firsts)
-        return self.per_group(firsts)
+        return self.per_group(self.labels.first_rows()[0])
 
     @lazy
     def sizes(self) -> Array:
@@ -90,32 +97,36 @@ class Groups:
     @lazy
     def order(self) -> Positions | None:
         """The rows, group by group; None if that is how they stand."""
-        order = allocate(self.nrow, np.int32)
-        cursors = self._cursors(self.per_slot(self.offsets[:-1]))
-        _native.arrange_rows(self.labels, cursors, self.stride, order)
-        return order
+        return None if self._route is None else self._route.scatter(None)
+
+    @lazy
+    def _route(self) -> Route | None:
+        """From each row to its place in `order`."""
+        return Route(self._numbers(self.per_slot(self.offsets[:-1]), np.int32), self.nrow)
 
     def counts_within(self, start: int) -> Array:
         """Each row's number within its group, as int64."""
-        numbers = allocate(self.nrow, np.int64)
-        _native.number_rows(self.labels, self._cursors(start), self.stride, numbers)
-        return numbers
+        return self._numbers(start, np.int64)
 
-    @property
-    def stride(self) -> int:
-        """The cells that one chunk of rows needs for a state in each slot."""
-        return self.labels.slots + _PADDING
+    def previous_rows(self) -> Positions:
+        """The row before each one in its group, or -1."""
+        rows = allocate(self.nrow, np.int32)
+        _native.previous_rows(self.labels, self.chunks(), rows)
+        return rows
 
-    @property
-    def chunks(self) -> int:
-        """How many chunks the kernels cut the rows into: as many as cost little to merge.
+    def reduce(
+        self, kernel: Callable[..., None], dtype: DTypeLike, width: int, *inputs: object
+    ) -> list[Array]:
+        """Runs a kernel of native/reduce.cpp, and gives each part of each group's state."""
+        states = allocate(self.labels.slots * width, dtype)
+        kernel(self.labels, *inputs, states)
+        parts = [states] if width == 1 else np.ascontiguousarray(states.reshape(-1, width).T)
+        return [self.per_group(part) for part in parts]
 
-        It ignores the number of threads, and so then does the rounding of a sum.
-        """
-        rows_per_slot = self.nrow // (self.labels.slots if self.count > 1 else 1)
-        worthwhile = max(rows_per_slot // 16, min(rows_per_slot // 2, 4))
-        chunks = min(worthwhile, self.nrow // current.chunk_rows, _MAX_CHUNKS)
-        return 1 << max(chunks, 1).bit_length() - 1
+    def chunks(self, cells: int = 1) -> int:
+        """Into how many chunks to cut the rows, if each needs some cells for every slot."""
+        affordable = 2 * self.nrow // (self.labels.slots * cells + 1)
+        return max(min(current.threads, self.nrow // current.chunk_rows, affordable), 1)
 
     def per_group(self, per_slot: Array) -> Array:
         return per_slot[: self.count] if self.slot_of is None else gather(per_slot, self.slot_of)
@@ -128,37 +139,46 @@ class Groups:
 
     @lazy
     def _counts(self) -> Array:
-        counts = allocate(self.chunks * self.stride, np.int32)
-        _native.count_rows(self.labels, self.stride, counts)
-        return counts.reshape(-1, self.stride)
+        """The rows of each chunk in each slot."""
+        stride = self.labels.slots + _PADDING
+        counts = allocate(self.chunks() * stride, np.int32)
+        _native.count_rows(self.labels, stride, counts)
+        return counts.reshape(-1, stride)
 
-    def _cursors(self, starts: Array | int) -> Array:
-        """For each chunk and slot, `starts` plus the slot's rows in earlier chunks."""
-        counts = self._counts
-        cursors = np.zeros_like(counts)
+    def _numbers(self, starts: Array | int, dtype: DTypeLike) -> Array:
+        """For each row, the start of its slot plus the slot's rows before it."""
+        stride = self.labels.slots + _PADDING
+        counts = self._counts[:-1] if self.chunks() > 1 else np.empty((0, stride), np.int32)
+        cursors = np.zeros((len(counts) + 1, stride), np.int32)
         cursors[0, : self.labels.slots] = starts
-        for chunk in range(1, len(counts)):
-            np.add(cursors[chunk - 1], counts[chunk - 1], out=cursors[chunk])
-        return cursors
+        for chunk, before in enumerate(counts):
+            np.add(cursors[chunk], before, out=cursors[chunk + 1])
+        numbers = allocate(self.nrow, dtype)
+        _native.number_rows(self.labels, stride, cursors, numbers)
+        return numbers
 
     def spread(self, per_group: Vector) -> Vector:
         """Each group's value, in each of its rows."""
         if self.count == 1:
             return per_group.repeated(self.nrow)
-        return per_group.take(self.ids, complete=True)
+        if per_group.dtype is OBJECT:
+            return per_group.take(self.ids, complete=True)
+        data, mask = per_group.numbers
+        mask = None if mask is None else self.labels.look_up(self.per_slot(mask))
+        return per_group.like(self.labels.look_up(self.per_slot(data)), mask)
 
     def arranged(self, vector: Vector) -> Vector:
         """A value for each row, put in the order of the groups."""
-        return vector if self.order is None else vector.take(self.order, complete=True)
+        if (route := self._route) is None:
+            return vector
+        if vector.dtype is OBJECT:
+            return vector.take(route.scatter(None), complete=True)
+        mask = None if vector.mask is None else route.scatter(vector.mask)
+        return vector.like(route.scatter(vector.data), mask)
 
     def restored(self, arranged: Vector) -> Vector:
         """The inverse of `arranged`."""
-        if self.order is None:
-            return arranged
-        if arranged.data.dtype == object:
-            return arranged.take(scatter(sequence(self.nrow), self.order))
-        mask = None if arranged.mask is None else scatter(arranged.mask, self.order)
-        return arranged.like(scatter(arranged.data, self.order), mask)
+        return arranged if self._route is None else take_all([arranged], self._route, True)[0]
 
     def rows_at(self, places: Positions) -> Positions:
         """The rows at some places of `order`."""
@@ -168,8 +188,10 @@ class Groups:
         """The same groups, holding only `rows`."""
         if self.count == 1:
             return whole(len(rows))
-        values, base, slots = self.labels
-        return Groups(Labels(gather(values, rows), base, slots), self.slot_of)
+        if "ids" in self.__dict__ or not self.labels.key:
+            return Groups.of_ids(gather(self.ids, rows), self.count)
+        slots = Labels.of(gather(self.labels.written(), rows), self.labels.slots)
+        return Groups(slots, self.slot_of)
 
     def reordered(self, order: Positions) -> "Groups":
         """The same rows, with the groups put in another order."""
@@ -193,15 +215,16 @@ class Runs(Groups):
         self.slot_of = None
         self.nrow = int(offsets[-1])
         self.count = len(offsets) - 1
-        self.__dict__.update(offsets=offsets, order=None)
+        self.__dict__.update(offsets=offsets, _route=None)
+        self.labels = Labels([], offsets, self.count)
 
     @staticmethod
     def of_sizes(sizes: Array) -> "Runs":
         return Runs(offsets_of(sizes if sizes.dtype == np.int32 else copied(sizes, np.int32)))
 
     @lazy
-    def labels(self) -> Labels:
-        return Labels(segment_ids(self.offsets), 0, self.count)
+    def ids(self) -> Positions:
+        return segment_ids(self.offsets)
 
     @lazy
     def sizes(self) -> Array:
@@ -217,6 +240,33 @@ def whole(nrow: int) -> Runs:
     return Runs(np.array([0, nrow], np.int32))
 
 
+class Singles(Runs):
+    """Each row in a group of its own, as when every key is distinct."""
+
+    @lazy
+    def ids(self) -> Positions:
+        return self.offsets[:-1]
+
+    @lazy
+    def firsts(self) -> Positions:
+        return self.offsets[:-1]
+
+    @lazy
+    def sizes(self) -> Array:
+        return filled(self.count, 1, np.int32)
+
+    def spread(self, per_group: Vector) -> Vector:
+        return per_group
+
+
 def singles(nrow: int) -> Runs:
-    """Each row in a group of its own."""
-    return Runs(sequence(nrow + 1))
+    return Singles(sequence(nrow + 1))
+
+
+def _slots_by_first_row(firsts: Positions, count: int) -> Positions:
+    """The `count` slots that have a first row, in the order of those rows."""
+    rows = firsts.view(np.uint32)  # which puts -1 last
+    if len(rows) <= _FEW_SLOTS:
+        return rows.argsort()[:count].astype(np.int32)
+    used = which(firsts >= 0)
+    return gather(used, sort_digits(digits_of((gather(firsts, used), None))).order)

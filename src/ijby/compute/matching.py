@@ -156,9 +156,10 @@ def match(
     assert slots.probes is not None
     firsts, distinct = slots.first_rows()
     if distinct == len(columns[0]):
-        return Matches(slots.probes.look_up(firsts), None, None, slots.method).without(hopeless)
+        rows = slots.probes.look_up(firsts) if slots.found is None else slots.found
+        return Matches(rows, None, None, slots.method).without(hopeless)
     groups = Groups(slots.labels)
-    starts, counts = (slots.probes.look_up(a, fill=0) for a in (groups.offsets, groups.sizes))
+    starts, counts = map(slots.probes.look_up, (groups.offsets, groups.sizes))
     return Matches(starts, counts, groups.order, slots.method).without(hopeless)
 
 
@@ -169,7 +170,7 @@ def contains(values: Vector, probes: Vector) -> Mask:
         return gather(found, probes.data, fill=values.missing() is not None)
     slots, hopeless = _shared_slots([values], [probes])
     assert slots.probes is not None
-    found = slots.probes.look_up(slots.first_rows()[0] >= 0, fill=0)
+    found = slots.probes.look_up(slots.first_rows()[0] >= 0)
     return found if hopeless is None else found & ~hopeless
 
 
@@ -219,9 +220,7 @@ def sorted_ranges(
         slots, hopeless = _shared_slots(columns, probes)
         assert slots.probes is not None
         groups = Groups(slots.labels)
-        starts, stops = (
-            slots.probes.look_up(a, 0) for a in (groups.offsets[:-1], groups.offsets[1:])
-        )
+        starts, stops = map(slots.probes.look_up, (groups.offsets[:-1], groups.offsets[1:]))
         ranges, steps = Ranges(starts, stops, groups.order), [slots.method]
     if not is_sorted([last]):
         ranges = ranges._replace(order=sort_rows([last], within=groups).order)

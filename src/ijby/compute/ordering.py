@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
+from ijby import _native
 from ijby.compute import text
-from ijby.compute.digits import Numbers, digits_of
+from ijby.compute.digits import Digit, Numbers, digits_of, key_of, split_into_words
 from ijby.compute.grouping import check_comparable
 from ijby.compute.groups import Groups
-from ijby.compute.sorting import Sorted, ascends, is_identity, sort_digits
+from ijby.compute.sorting import Sorted, is_identity, sort_digits
 from ijby.data.vector import Vector
 
 
@@ -14,6 +15,17 @@ def sortable(vector: Vector) -> Numbers:
     """Numbers in the order of the vector's values."""
     check_comparable(vector)
     return (text.ranks(vector), vector.missing()) if vector.dtype.is_text else vector.numbers
+
+
+def sortable_digits(
+    vectors: Sequence[Vector], descending: Sequence[bool] | None = None, na_last: bool = True
+) -> list[Digit]:
+    directions = descending or [False] * len(vectors)
+    return [
+        digit
+        for vector, down in zip(vectors, directions, strict=True)
+        for digit in digits_of(sortable(vector), descending=down, na_last=na_last)
+    ]
 
 
 def sort_rows(
@@ -24,19 +36,15 @@ def sort_rows(
     breaks: bool = False,
 ) -> Sorted:
     """The rows in order; with `within`, group by group."""
-    directions = descending or [False] * len(vectors)
-    digits = [
-        digit
-        for vector, down in zip(vectors, directions, strict=True)
-        for digit in digits_of(sortable(vector), descending=down, na_last=na_last)
-    ]
-    if within is None:
-        return sort_digits(digits, breaks)
-    return sort_digits(digits, breaks, within.offsets, within.order)
+    if within is None or within.count == 1:
+        return sort_digits(sortable_digits(vectors, descending, na_last), breaks)
+    digits = sortable_digits([within.arranged(vector) for vector in vectors], descending, na_last)
+    places, flags = sort_digits(digits, breaks, within.offsets)
+    return Sorted(within.rows_at(places), flags)
 
 
 def is_sorted(vectors: Sequence[Vector]) -> bool:
     """Whether the rows ascend, missing last: whether these columns are a true key."""
-    if len(vectors) == 1:
-        return ascends(sortable(vectors[0]))
-    return is_identity(sort_rows(vectors).order)
+    digits = sortable_digits(vectors)
+    first, *others = split_into_words(digits)
+    return _native.ascends(key_of(first)) and (not others or is_identity(sort_digits(digits).order))

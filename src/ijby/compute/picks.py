@@ -5,12 +5,26 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ijby import _native
+from ijby.compute.digits import key_of, split_into_words
 from ijby.compute.groups import Groups, Runs
-from ijby.compute.ordering import sort_rows
+from ijby.compute.ordering import sort_rows, sortable_digits
 from ijby.compute.sequences import duplicated
-from ijby.data.arrays import MAX_ROWS, Array, Mask, Positions, check_rows, expand, gather, which
+from ijby.data.arrays import (
+    MAX_ROWS,
+    Array,
+    Mask,
+    Positions,
+    allocate,
+    check_rows,
+    expand,
+    gather,
+    which,
+)
 from ijby.data.vector import Vector
 from ijby.errors import InvalidError
+
+_FEW_LEADERS = 32
 
 
 class Picked(NamedTuple):
@@ -87,10 +101,24 @@ def in_order(
     return Picked(sort_rows(vectors, descending, na_last, groups).order, Runs(groups.offsets))
 
 
-def top(groups: Groups, vector: Vector, n: int, descending: bool) -> Picked:
-    ordered = in_order(groups, vector, descending=[descending])
+def first_in_order(
+    groups: Groups, *vectors: Vector, n: int, descending: Sequence[bool], na_last: bool = True
+) -> Picked:
+    """The first n rows that `in_order` would give. A few are found without sorting the rest."""
+    if 0 < n <= _FEW_LEADERS and groups.labels.slots * n <= groups.nrow // 2:
+        words = split_into_words(sortable_digits(vectors, descending, na_last))
+        if len(words) == 1:
+            best = allocate(groups.labels.slots * n, np.int32)
+            _native.least_rows(groups.labels, key_of(words[0]), n, groups.chunks(4 * n), best)
+            rows = best.reshape(-1, n)[slice(None) if groups.slot_of is None else groups.slot_of]
+            return Picked(rows[rows >= 0], Runs.of_sizes(np.count_nonzero(rows >= 0, axis=1)))
+    ordered = in_order(groups, *vectors, descending=descending, na_last=na_last)
     places, runs = head(ordered.groups, n)
     return Picked(gather(ordered.rows, places), runs)
+
+
+def top(groups: Groups, vector: Vector, n: int, descending: bool) -> Picked:
+    return first_in_order(groups, vector, n=n, descending=[descending])
 
 
 def distinct(groups: Groups, vector: Vector) -> Picked:

@@ -12,8 +12,8 @@ from ijby.compute.exact import described
 from ijby.compute.grouping import find_groups
 from ijby.compute.groups import Groups, Runs
 from ijby.compute.logic import is_true
+from ijby.compute.moments import covariances
 from ijby.compute.ordering import sort_rows, sortable
-from ijby.compute.partials import States, fold
 from ijby.compute.threads import run_ufunc
 from ijby.data.arrays import (
     Array,
@@ -33,10 +33,14 @@ from ijby.data.vector import Vector
 from ijby.errors import KindError, LimitError
 
 
-def as_floats(vector: Vector, what: str) -> Array:
-    """float64, with NaN for missing."""
+def _check_numbers(vector: Vector, what: str) -> None:
     if not vector.dtype.is_number:
         raise KindError(f"{what} needs numbers, not {described(vector)}.")
+
+
+def as_floats(vector: Vector, what: str) -> Array:
+    """float64, with NaN for missing."""
+    _check_numbers(vector, what)
     return Vector(FLOAT64, converted(vector.data, np.float64)).without(vector.mask).data
 
 
@@ -47,7 +51,7 @@ def _only_if_any(flags: Mask) -> Mask | None:
 def _count_flags(groups: Groups, flags: Mask | None) -> Array:
     if flags is None:
         return np.zeros(groups.count, np.int64)
-    return fold(groups, (flags, None), _native.partial_sum, np.add, np.int64).parts[0]
+    return groups.reduce(_native.reduce_sum, np.int64, 1, (flags, None))[0]
 
 
 def _spoiled(groups: Groups, vector: Vector, skipna: bool) -> Mask | None:
@@ -60,20 +64,22 @@ class _Total(NamedTuple):
 
     low: Array
     high: Array | None
-    skipped: Array
+    counts: Array | None  # of the values present, if asked for
 
     def as_floats(self) -> Array:
         return self.low if self.high is None else self.high * 2.0**32 + self.low
 
 
-def _total(groups: Groups, vector: Vector) -> _Total:
+def _total(groups: Groups, vector: Vector, counted: bool = False) -> _Total:
     is_float = vector.dtype.kind is Kind.FLOAT
-    if is_float or vector.data.itemsize < 8:
-        storage = np.float64 if is_float else np.int64
-        (sums,), skipped = fold(groups, vector.numbers, _native.partial_sum, np.add, storage)
-        return _Total(sums, None, skipped)
-    (high, low), skipped = fold(groups, vector.numbers, _native.partial_sum, np.add, np.int64, 2)
-    return _Total(low & 0xFFFF_FFFF, high + (low >> 32), skipped)
+    is_wide = not is_float and vector.data.itemsize == 8
+    kernel = _native.reduce_counted_sum if counted else _native.reduce_sum
+    storage = np.float64 if is_float else np.int64
+    parts = groups.reduce(kernel, storage, 1 + is_wide + counted, vector.numbers)
+    counts = parts[-1] if counted else None
+    if not is_wide:
+        return _Total(parts[0], None, counts)
+    return _Total(parts[1] & 0xFFFF_FFFF, parts[0] + (parts[1] >> 32), counts)
 
 
 def total(groups: Groups, vector: Vector, skipna: bool) -> Vector:
@@ -83,7 +89,7 @@ def total(groups: Groups, vector: Vector, skipna: bool) -> Vector:
         hint = " To join text, use .collapse(sep)." if vector.dtype.is_text else ""
         raise KindError(f"sum needs numbers or durations, not {described(vector)}.{hint}")
     sums = _total(groups, vector)
-    spoiled = None if skipna else _only_if_any(sums.skipped > 0)
+    spoiled = _spoiled(groups, vector, skipna)
     if sums.high is None:
         return Vector.of(sums.low, spoiled)
     overflows = (sums.high >= 2**31) | (sums.high < -(2**31))
@@ -99,9 +105,10 @@ def mean(groups: Groups, vector: Vector, skipna: bool) -> Vector:
     """That of dates, times or durations is rounded down to their unit."""
     if not vector.dtype.is_number and not vector.dtype.is_temporal:
         raise KindError(f"mean needs numbers, dates or times, not {described(vector)}.")
-    sums = _total(groups, vector)
-    counts = groups.sizes - sums.skipped
-    spoiled = None if skipna else _only_if_any(sums.skipped > 0)
+    sums = _total(groups, vector, counted=True)
+    counts = sums.counts
+    assert counts is not None
+    spoiled = _spoiled(groups, vector, skipna)
     if vector.dtype.is_number:
         return Vector.of(run_ufunc(np.true_divide, sums.as_floats(), counts), spoiled)
     divisors = np.maximum(counts, 1)
@@ -119,8 +126,8 @@ def weighted_mean(groups: Groups, vector: Vector, weights: Vector, skipna: bool)
 
 def product(groups: Groups, vector: Vector, skipna: bool) -> Vector:
     column = (as_floats(vector, "prod"), None)
-    (products,), skipped = fold(groups, column, _native.partial_product, np.multiply, np.float64)
-    return Vector.of(products, None if skipna else skipped > 0)
+    (products,) = groups.reduce(_native.reduce_product, np.float64, 1, column)
+    return Vector.of(products, _spoiled(groups, vector, skipna))
 
 
 def size(groups: Groups, vector: Vector) -> Vector:
@@ -142,14 +149,20 @@ def any_or_all(groups: Groups, vector: Vector, every: bool, skipna: bool) -> Vec
 
 
 def _extreme_numbers(groups: Groups, numbers: Vector, greatest: bool, skipna: bool) -> Vector:
-    kernel, combine = (
-        (_native.partial_max, np.maximum) if greatest else (_native.partial_min, np.minimum)
-    )
-    (best,), skipped = fold(groups, numbers.numbers, kernel, combine, numbers.data.dtype)
-    undefined = skipped == groups.sizes
-    return numbers.like(best).without(
-        _only_if_any(undefined if skipna else undefined | (skipped > 0))
-    )
+    storage = numbers.data.dtype
+    kernel = _native.reduce_max if greatest else _native.reduce_min
+    (best,) = groups.reduce(kernel, storage.str.replace("b1", "u1"), 1, numbers.numbers)
+    undefined = _spoiled(groups, numbers, skipna)
+    # A group with no value has the opposite extreme of the type, which few groups with one do.
+    if storage.kind == "f":
+        doubtful = np.isinf(best).any()
+    else:
+        doubtful = (
+            best == (np.iinfo(best.dtype).min if greatest else np.iinfo(best.dtype).max)
+        ).any()
+    if doubtful:
+        undefined = either(undefined, _only_if_any(count(groups, numbers, skipna=True).data == 0))
+    return numbers.like(best.astype(storage, copy=False)).without(undefined)
 
 
 def extreme(groups: Groups, vector: Vector, greatest: bool, skipna: bool) -> Vector:
@@ -176,7 +189,7 @@ def _end_rows(groups: Groups, rows: Positions | None, last: bool) -> Positions:
     if isinstance(groups, Runs):
         return np.where(groups.sizes > 0, groups.offsets[1:] - 1, np.int32(-1))
     column = (sequence(groups.nrow), None)
-    return np.maximum(fold(groups, column, _native.partial_max, np.maximum, np.int32).parts[0], -1)
+    return np.maximum(groups.reduce(_native.reduce_max, np.int32, 1, column)[0], -1)
 
 
 def arg_extreme(groups: Groups, vector: Vector, greatest: bool, skipna: bool) -> Vector:
@@ -246,40 +259,28 @@ def _complete_pairs(a: Vector, b: Vector, what: str) -> tuple[Array, Array]:
     return x.without(b.missing()).data, y.without(a.missing()).data
 
 
-def _covariances(groups: Groups, x: Array, y: Array, skipna: bool) -> tuple[Array, Array, Array]:
-    """Of x with itself, x with y, and y with itself. Requires: they are missing together."""
-    x_sums = _total(groups, Vector.of(x))
-    y_sums = x_sums if y is x else _total(groups, Vector.of(y))
-    counts = (groups.sizes - x_sums.skipped).astype(np.float64)
-    states = States(groups, np.float64, width=5)
-    with np.errstate(all="ignore"):
-        centres = [states.per_slot(sums.low / counts) for sums in (x_sums, y_sums)]
-        _native.partial_moments(
-            x, y, centres[0], centres[1], states.labels, states.stride, states.cells
-        )
-        dx, dy, xx, xy, yy = states.merged(np.add)
-        undefined = (counts < 2) | (False if skipna else x_sums.skipped > 0)
-        degrees = np.where(undefined, np.nan, counts - 1)
-        # The deviations would sum to 0 but for the rounding of the means, which this takes out.
-        return (
-            np.maximum(xx - dx * dx / counts, 0) / degrees,
-            (xy - dx * dy / counts) / degrees,
-            np.maximum(yy - dy * dy / counts, 0) / degrees,
-        )
+def _covariances(groups: Groups, vectors: list[Vector], what: str, skipna: bool) -> list[Array]:
+    for vector in vectors:
+        _check_numbers(vector, what)
+    firsts = np.array([as_floats(vector.take(groups.firsts), what) for vector in vectors])
+    results = covariances(groups, vectors, firsts)
+    for vector in vectors:
+        spoiled = _spoiled(groups, vector, skipna)
+        results = [Vector.of(result, spoiled).data for result in results]
+    return results
 
 
 def variance(groups: Groups, vector: Vector, root: bool, skipna: bool) -> Vector:
-    values = as_floats(vector, "std" if root else "var")
-    variances = _covariances(groups, values, values, skipna)[0]
+    (variances,) = _covariances(groups, [vector], "std" if root else "var", skipna)
     return Vector.of(np.sqrt(variances) if root else variances)
 
 
 def covariance(groups: Groups, a: Vector, b: Vector, skipna: bool) -> Vector:
-    return Vector.of(_covariances(groups, *_complete_pairs(a, b, "cov"), skipna)[1])
+    return Vector.of(_covariances(groups, [a, b], "cov", skipna)[1])
 
 
 def correlation(groups: Groups, a: Vector, b: Vector, skipna: bool) -> Vector:
-    xx, xy, yy = _covariances(groups, *_complete_pairs(a, b, "corr"), skipna)
+    xx, xy, yy = _covariances(groups, [a, b], "corr", skipna)
     with np.errstate(all="ignore"):
         ratios = np.clip(xy / (np.sqrt(xx) * np.sqrt(yy)), -1, 1)
     return Vector.of(ratios, (xx == 0) | (yy == 0))

@@ -32,29 +32,29 @@ from ijby.data.vector import Vector
 from ijby.errors import KindError, LimitError
 
 
-def _lagged_rows(groups: Groups, n: int) -> Positions:
-    n = max(-groups.nrow, min(n, groups.nrow))
-    rows = allocate(groups.nrow, np.int32)
-    order = sequence(groups.nrow) if groups.order is None else groups.order
-    _native.lagged_rows(order, groups.offsets, n, rows)
-    return rows
+def _lagged(groups: Groups, vector: Vector, n: int) -> Vector:
+    if n == 1 and not isinstance(groups, Runs):
+        return vector.take(groups.previous_rows())
+    places = allocate(groups.nrow, np.int32)
+    _native.lagged_places(groups.offsets, max(-groups.nrow, min(n, groups.nrow)), places)
+    return groups.restored(groups.arranged(vector).take(places))
 
 
 def shift(groups: Groups, vector: Vector, fill: Vector, n: int) -> Vector:
-    rows = _lagged_rows(groups, n)
     if fill.is_untyped():
-        return vector.take(rows)
+        return _lagged(groups, vector, n)
     vector, fill = together(vector, fill)
-    return select(rows < 0, fill, vector.take(rows))
+    absent = _lagged(groups, Vector(BOOL, filled(groups.nrow, False, np.bool_)), n).mask
+    return vector if absent is None else select(absent, fill, _lagged(groups, vector, n))
 
 
 def diff(groups: Groups, vector: Vector, n: int) -> Vector:
-    return arithmetic(vector, vector.take(_lagged_rows(groups, n)), "-")
+    return arithmetic(vector, _lagged(groups, vector, n), "-")
 
 
 def reverse(groups: Groups, vector: Vector) -> Vector:
     places = expand(groups.offsets[1:] - 1, groups.offsets, step=-1)
-    return groups.restored(vector.take(groups.rows_at(places), complete=True))
+    return groups.restored(groups.arranged(vector).take(places, complete=True))
 
 
 def running_sum(groups: Groups, vector: Vector) -> Vector:
@@ -137,8 +137,7 @@ def _labelled(counts: Array, prefix: str | None) -> Vector:
 
 def rowid(groups: Groups, *vectors: Vector, prefix: str | None) -> Vector:
     if vectors:
-        slots = slots_of(vectors, within=groups)
-        groups = Groups.by_first_appearance(slots) if slots.hashed else Groups(slots.labels)
+        groups = Groups(slots_of(vectors, within=groups).labels)
     return _labelled(groups.counts_within(1), prefix)
 
 

@@ -8,55 +8,118 @@ import numpy as np
 
 from ijby import _native
 from ijby.compute.digits import BITS_OF_ZERO, Digit, Key, key_of, size_of, split_into_words
-from ijby.data.arrays import MAX_ROWS, Array, Positions, allocate, gather
+from ijby.data.arrays import (
+    MAX_ROWS,
+    NO_POSITIONS,
+    Array,
+    Positions,
+    Route,
+    allocate,
+    copied,
+    filled,
+    gather,
+    sequence,
+)
 from ijby.settings import current
 
 # Unknown in advance, so that no pattern of keys collides. No result depends on it.
 SEED = int.from_bytes(os.urandom(8))
 
-_CELLS_PER_WORD = 2
-
 
 class Labels(NamedTuple):
-    """Row r has the slot `values[r] - base`, of `slots` in all."""
+    """How a kernel finds each row's slot, of `slots` in all, with no array of them being written.
 
-    values: Positions
-    base: int
+    The slot is the row's word in `key`, or without a key its segment of `offsets`.
+    """
+
+    key: Key
+    offsets: Positions
     slots: int
 
-    def look_up(self, table: Array, fill: int = -1) -> Array:
-        """Each row's entry in a table that has one for each slot, or `fill` if it has no slot."""
-        return gather(table, self.values, fill, self.base)
-
-
-class Slots(NamedTuple):
-    """The labels of some columns, and of their probes. A probe may have no slot."""
-
-    labels: Labels
-    probes: Labels | None
-    hashed: bool
+    @staticmethod
+    def of(ids: Positions, slots: int) -> "Labels":
+        """An id of -1 stands for the last slot."""
+        return Labels(
+            [((ids, None), 0, BITS_OF_ZERO, max(slots - 1, 0), 0, 1)], NO_POSITIONS, slots
+        )
 
     @property
-    def method(self) -> str:
-        return "hashing" if self.hashed else "direct addressing"
+    def nrow(self) -> int:
+        return len(self.key[0][0][0]) if self.key else int(self.offsets[-1])
+
+    def written(self) -> Positions:
+        """Each row's slot."""
+        ids = allocate(self.nrow, np.int32)
+        _native.write_labels(self, ids)
+        return ids
+
+    def look_up(self, table: Array) -> Array:
+        """Each row's entry in a table that has one for each slot."""
+        if self.slots >= current.routed_cells:
+            return gather(table, self.written())
+        out = allocate(self.nrow, table.dtype)
+        _native.look_up(self, table, out)
+        return out
 
     def first_rows(self) -> tuple[Positions, int]:
         """Each slot's first row or -1, and how many slots have one."""
-        firsts = allocate(self.labels.slots, np.int32)
-        return firsts, _native.first_rows(self.labels, firsts)
+        if self.slots >= current.routed_cells and self.key:
+            route = Route(self.written(), self.slots)
+            if route.is_dealt:
+                firsts = route.scatter(None, filled(self.slots, -1, np.int32))
+                return firsts, int(np.count_nonzero(firsts >= 0))
+        firsts = allocate(self.slots, np.int32)
+        return firsts, _native.first_rows(self, firsts)
+
+
+class Slots(NamedTuple):
+    """The labels of some columns, and of their probes, which may have slots that no row has.
+
+    Hashing numbers the slots by first appearance, and gives their `firsts`. It has one slot more
+    for the probes that it does not find, and in `found` each probe's slot, or -1 for that one.
+    """
+
+    labels: Labels
+    probes: Labels | None = None
+    firsts: Positions | None = None
+    found: Positions | None = None
+
+    @property
+    def method(self) -> str:
+        return "direct addressing" if self.firsts is None else "hashing"
+
+    def first_rows(self) -> tuple[Positions, int]:
+        """Each slot's first row or -1, and how many slots have one."""
+        if self.firsts is None:
+            return self.labels.first_rows()
+        spare = self.probes is not None
+        return np.append(self.firsts, np.int32(-1)) if spare else self.firsts, len(self.firsts)
 
 
 def find_slots(digits: Sequence[Digit]) -> Slots:
-    # A word's slots take 31 bits, so at least two fit in each word of the next round.
-    while len(words := split_into_words(digits)) > 1:
-        digits = [_as_digit(_slots_of(word)) for word in words]
-    return _slots_of(words[0])
+    words = split_into_words(digits)
+    slots = _slots_of(words[0])
+    # The slots so far take at most 31 bits, and lead the next word.
+    while len(words) > 1 and not _are_all_distinct(slots):
+        rest = [digit for word in words[1:] for digit in word]
+        words = split_into_words([_as_digit(slots), *rest])
+        if len(words[0]) == 1:
+            words[0].append(_as_digit(_slots_of([words[1].pop(0)])))
+            words = [word for word in words if word]
+        slots = _slots_of(words[0])
+    return slots
+
+
+def _are_all_distinct(slots: Slots) -> bool:
+    """Whether further columns cannot matter."""
+    known = slots.probes is None and slots.firsts is not None
+    return known and slots.labels.slots == slots.labels.nrow
 
 
 def _as_digit(slots: Slots) -> Digit:
-    values, base, count = slots.labels
-    probe = None if slots.probes is None else (slots.probes.values, None)
-    return Digit((values, None), probe, 0, BITS_OF_ZERO + base, count, count, count + 1)
+    count = slots.labels.slots
+    probe = None if slots.probes is None else (slots.probes.written(), None)
+    return Digit((slots.labels.written(), None), probe, 0, BITS_OF_ZERO, count, count, count + 1)
 
 
 def _is_dense(size: int, rows: int, probes: int) -> bool:
@@ -66,43 +129,20 @@ def _is_dense(size: int, rows: int, probes: int) -> bool:
 
 
 def _slots_of(word: Sequence[Digit]) -> Slots:
-    data, probe, size = word[0].column[0], word[0].probe, size_of(word)
-    if _is_dense(size, len(data), 0 if probe is None else len(probe[0])):
-        probes = None if probe is None else _direct_labels(word, size, probes=True)
-        return Slots(_direct_labels(word, size, probes=False), probes, hashed=False)
+    probe, size = word[0].probe, size_of(word)
+    rows, probes = len(word[0].column[0]), 0 if probe is None else len(probe[0])
+    key, probe_key = key_of(word), [] if probe is None else key_of(word, probes=True)
+    if _is_dense(size, rows, probes):
+        theirs = None if probe is None else Labels(probe_key, NO_POSITIONS, size)
+        return Slots(Labels(key, NO_POSITIONS, size), theirs)
 
-    values = allocate(len(data), np.int32)
-    cells = _hash(key_of(word), values)
-    labels = Labels(values, 0, len(cells))
+    ids, firsts, found = (allocate(count, np.int32) for count in (rows, rows, probes))
+    count = _native.hash_labels(key, probe_key, SEED, current.hashed_words, ids, firsts, found)
+    if count == rows:
+        del ids, firsts
+        ids = firsts = sequence(rows)
+    else:
+        firsts = copied(firsts[:count])
     if probe is None:
-        return Slots(labels, None, hashed=True)
-    found = allocate(len(probe[0]), np.int32)
-    _native.find_labels(key_of(word, probes=True), SEED, cells, found)
-    return Slots(labels, Labels(found, 0, len(cells)), hashed=True)
-
-
-def _direct_labels(word: Sequence[Digit], size: int, probes: bool) -> Labels:
-    key = key_of(word, probes)
-    if len(word) == 1 and _are_labels_already(word[0]):
-        return Labels(key[0][0][0], word[0].low - BITS_OF_ZERO, size)
-    values = allocate(len(key[0][0][0]), np.int32)
-    _native.pack_labels(key, values)
-    return Labels(values, 0, size)
-
-
-def _are_labels_already(digit: Digit) -> bool:
-    columns = [digit.column] if digit.probe is None else [digit.column, digit.probe]
-    plain = all(data.dtype == np.int32 and mask is None for data, mask in columns)
-    return plain and len(digit.column[0]) > 0
-
-
-def _hash(key: Key, labels: Positions) -> Array:
-    """Labels the rows, and returns the table. One sized to the distinct words may stay in cache."""
-    words = rows = len(labels)
-    if rows > current.chunk_rows:
-        words = min(rows, int(_native.estimate_distinct(key, SEED)))
-    while True:
-        cells = allocate(min(words * _CELLS_PER_WORD + 2, MAX_ROWS), np.uint64)
-        if _native.hash_labels(key, SEED, cells, labels):
-            return cells
-        words = rows
+        return Slots(Labels.of(ids, count), None, firsts)
+    return Slots(Labels.of(ids, count + 1), Labels.of(found, count + 1), firsts, found)

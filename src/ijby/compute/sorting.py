@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ijby import _native
-from ijby.compute.digits import Digit, Numbers, digits_of, key_of, size_of, split_into_words
-from ijby.data.arrays import NO_FLAGS, NO_POSITIONS, Mask, Positions, allocate, which
+from ijby.compute.digits import Digit, Numbers, digits_of, key_of, size_of, split_into_words, taken
+from ijby.data.arrays import NO_FLAGS, Mask, Positions, allocate, gather, scatter, sequence, which
+from ijby.settings import current
 
 
 class Sorted(NamedTuple):
@@ -16,29 +17,33 @@ class Sorted(NamedTuple):
 
 
 def sort_digits(
-    digits: Sequence[Digit],
-    breaks: bool = False,
-    offsets: Positions | None = None,
-    rows: Positions | None = None,
+    digits: Sequence[Digit], breaks: bool = False, offsets: Positions | None = None
 ) -> Sorted:
     """Sorts by the first word, then each run of ties by the next.
 
-    Given `offsets`, it sorts each of their segments of the permutation `rows` on its own.
+    Given `offsets`, it sorts each of their segments of the rows on its own.
     """
-    size = len(digits[0].column[0])
-    words = split_into_words(digits)
-    order = allocate(size, np.int32)
-    flags = allocate(size, np.bool_) if breaks or len(words) > 1 else NO_FLAGS
-    offsets = np.array([0, size], np.int32) if offsets is None else offsets
-    rows = NO_POSITIONS if rows is None else rows
-    for word in words:
-        if word is not words[0]:
-            if flags.all():
-                break
-            offsets, rows = offsets_at(flags), order
-        scratch = allocate(size * (4 if size_of(word) <= 1 << 32 else 6), np.uint32)
-        _native.sort_rows(key_of(word), offsets, rows, order, flags, scratch)
+    first, *others = split_into_words(digits)
+    order, flags = _sort_word(first, offsets, breaks or bool(others))
+    for word in others:
+        tied = which(~(flags & np.append(flags[1:], True)))
+        if not len(tied):
+            break
+        rows = gather(order, tied)
+        moved, starts = _sort_word(taken(word, rows), offsets_at(gather(flags, tied)), True)
+        scatter(gather(rows, moved), tied, order)
+        scatter(starts, tied, flags)
     return Sorted(order, flags)
+
+
+def _sort_word(word: Sequence[Digit], offsets: Positions | None, breaks: bool) -> Sorted:
+    size, key = len(word[0].column[0]), key_of(word)
+    if offsets is None and not breaks and size > current.chunk_rows and _native.ascends(key):
+        return Sorted(sequence(size), NO_FLAGS)
+    result = Sorted(allocate(size, np.int32), allocate(size, np.bool_) if breaks else NO_FLAGS)
+    offsets = np.array([0, size], np.int32) if offsets is None else offsets
+    _native.sort_rows(key, size_of(word) - 1, offsets, *result)
+    return result
 
 
 def offsets_at(breaks: Mask) -> Positions:

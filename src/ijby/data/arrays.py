@@ -1,5 +1,6 @@
 """Allocates flat arrays, and moves their values by position on all threads."""
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from ijby import _native
 from ijby.errors import LimitError
+from ijby.settings import current
 
 Array: TypeAlias = NDArray[Any]
 Mask: TypeAlias = NDArray[np.bool_]
@@ -17,6 +19,8 @@ NO_POSITIONS: Positions = np.empty(0, np.int32)
 NO_FLAGS: Mask = np.empty(0, np.bool_)
 
 _POOLED_ITEMS = 1 << 19
+_ALL_BITS = (1 << 64) - 1
+_SAMPLED_ROWS = 4096
 
 
 def allocate(size: int, dtype: DTypeLike) -> Array:
@@ -58,17 +62,68 @@ def check_rows(count: int, what: str) -> None:
 
 def gather(values: Array, rows: Positions, fill: int = -1, base: int = 0) -> Array:
     """`values[rows - base]`, with the bits of `fill` wherever that is out of range."""
+    if len(values) >= current.routed_cells and base == 0:
+        return Route(rows, len(values)).gather([(values, fill)])[0]
     out = allocate(len(rows), values.dtype)
-    _native.take(values, rows, base, fill & 0xFFFF_FFFF_FFFF_FFFF, out)
+    _native.take([(values, fill & _ALL_BITS, out)], rows, base)
     return out
 
 
 def scatter(values: Array, rows: Positions, out: Array | None = None) -> Array:
     """Writes each value at its row of `out`. The rows are distinct: without `out`, all of them."""
-    if out is None:
-        out = allocate(len(rows), values.dtype)
-    _native.scatter(values, rows, out)
-    return out
+    return Route(rows, len(rows if out is None else out)).scatter(values, out)
+
+
+def _are_strewn(rows: Positions, size: int) -> bool:
+    """Whether many positions, in a large array, jump about more than a cache can follow."""
+    if size < current.routed_cells or len(rows) < size // 4 or rows.dtype != np.int32:
+        return False
+    start = max(len(rows) - _SAMPLED_ROWS, 0) // 2
+    sample = rows[start : start + _SAMPLED_ROWS]
+    pages = np.sort(sample // max(current.routed_cells >> 12, 1))
+    return bool(np.count_nonzero(np.diff(pages)) > len(sample) * 0.4)
+
+
+class Route:
+    """Positions in arrays of `size` cells, prepared once for moving the values of several."""
+
+    __slots__ = ("_dealt", "rows")
+
+    def __init__(self, rows: Positions, size: int) -> None:
+        self.rows = rows
+        self._dealt = _native.Route(rows, size) if _are_strewn(rows, size) else None
+
+    @property
+    def is_dealt(self) -> bool:
+        """Whether the positions were dealt into buckets, which native/route.cpp explains."""
+        return self._dealt is not None
+
+    def gather(self, arrays: Sequence[tuple[Array, int]]) -> list[Array]:
+        """Each array at the positions, with the bits of its fill where they are out of range."""
+        size = len(self.rows)
+        moves = [(array, fill & _ALL_BITS, allocate(size, array.dtype)) for array, fill in arrays]
+        if self._dealt is None:
+            _native.take(moves, self.rows, 0)
+        elif moves:
+            staging = allocate(max(out.nbytes for _, _, out in moves), np.uint8)
+            for array, fill, out in moves:
+                self._dealt.gather(array, fill, staging[: out.nbytes].view(out.dtype), out)
+        return [out for _, _, out in moves]
+
+    def scatter(self, values: Array | None, out: Array | None = None) -> Array:
+        """Writes each value, or else each count from 0, at its position of `out`.
+
+        Without `out`, the positions are a permutation. They may repeat only if they were dealt,
+        and then the first value wins.
+        """
+        dtype = np.int32 if values is None else values.dtype
+        result = allocate(len(self.rows), dtype) if out is None else out
+        if self._dealt is None:
+            _native.scatter(values, self.rows, result)
+        else:
+            staging = result if out is None else allocate(len(self.rows), dtype)
+            self._dealt.scatter(values, staging, result)
+        return result
 
 
 def which(flags: Mask) -> Positions:

@@ -59,7 +59,7 @@ class Frame:
         return [self.column(name) for name in names]
 
     def take(self, rows: Rows) -> "Frame":
-        columns = {name: rows.of(vector) for name, vector in self.columns.items()}
+        columns = dict(zip(self.columns, rows.of_all(list(self.columns.values())), strict=True))
         return Frame(columns, self.key if rows.ascending else ())
 
     def with_columns(self, columns: dict[str, Vector], changed: Container[str] = ()) -> "Frame":

@@ -1,7 +1,9 @@
 """A choice of rows: the one way in which a query reads a column."""
 
-from ijby.data.arrays import Mask, Positions, gather, sequence, which
-from ijby.data.vector import Vector, has_gaps
+from collections.abc import Sequence
+
+from ijby.data.arrays import Mask, Positions, Route, gather, sequence, which
+from ijby.data.vector import Vector, has_gaps, take_all
 
 
 class Rows:
@@ -10,7 +12,7 @@ class Rows:
     `ascending` promises that they are real rows in the table's order, so that its key holds.
     """
 
-    __slots__ = ("_complete", "_positions", "ascending", "count", "start")
+    __slots__ = ("_complete", "_positions", "_route", "ascending", "count", "start")
 
     def __init__(
         self, start: int, count: int, positions: Positions | None, ascending: bool
@@ -19,6 +21,7 @@ class Rows:
         self.count = count
         self.ascending = ascending
         self._positions = positions
+        self._route: Route | None = None
         self._complete = True if ascending else None
 
     @staticmethod
@@ -51,7 +54,15 @@ class Rows:
     def of(self, vector: Vector) -> Vector:
         if self._positions is None:
             return vector.read(self.start, self.start + self.count)
-        return vector.take(self._positions, not vector.dtype.is_masked or self.complete)
+        return self.of_all([vector])[0]
+
+    def of_all(self, vectors: Sequence[Vector]) -> list[Vector]:
+        """Requires: every vector that these rows are ever taken from has one length."""
+        if self._positions is None or not vectors:
+            return [vector.read(self.start, self.start + self.count) for vector in vectors]
+        if self._route is None:
+            self._route = Route(self._positions, len(vectors[0]))
+        return take_all(vectors, self._route, bool(self._complete))
 
     def then(self, inner: "Rows") -> "Rows":
         """The rows that `inner` picks from among these."""

@@ -1,12 +1,13 @@
 """The values of one column."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ijby import _native
-from ijby.data.arrays import Array, Mask, Positions, copied, filled, gather
-from ijby.data.dtypes import INT64, NUMBERS, DType, Kind
+from ijby.data.arrays import Array, Mask, Positions, Route, copied, filled
+from ijby.data.dtypes import INT64, NUMBERS, OBJECT, DType, Kind
 from ijby.data.pool import EMPTY_POOL, Pool
 
 # A slice is copied unless it has this share of the rows, so that a few rows do not keep a whole
@@ -110,17 +111,7 @@ class Vector:
 
     def take(self, rows: Positions, complete: bool = False) -> "Vector":
         """The values at `rows`, missing for -1. `complete` promises that there is no -1."""
-        if self.dtype.kind is Kind.OBJECT:
-            objects = np.empty(len(rows), object)
-            objects[rows >= 0] = self.data[rows[rows >= 0]]
-            return self.like(objects)
-        if not self.dtype.is_masked:
-            return self.like(gather(self.data, rows))  # all bits set is both a NaN and the code -1
-        if self.mask is not None:
-            mask: Mask | None = gather(self.mask, rows, fill=1)
-        else:
-            mask = None if complete or not has_gaps(rows) else rows < 0
-        return self.like(gather(self.data, rows, fill=0), mask)
+        return take_all([self], Route(rows, len(self.data)), complete)[0]
 
     def repeated(self, size: int) -> "Vector":
         """One value `size` times, or else this vector, which already has that size."""
@@ -142,6 +133,35 @@ class Vector:
 
 _MISSING_VALUE = {Kind.FLOAT: np.nan, Kind.OBJECT: None}
 _BITS_OF_ZERO = 1 << 63
+
+
+def take_all(vectors: Sequence[Vector], route: Route, complete: bool = False) -> list[Vector]:
+    """`Vector.take` for several vectors of one length, which is quicker than one at a time."""
+    rows, arrays, needs_gaps = route.rows, [], False
+    for vector in vectors:
+        if vector.dtype.is_masked:
+            needs_gaps |= vector.mask is None
+            arrays += (
+                [(vector.data, 0)] if vector.mask is None else [(vector.data, 0), (vector.mask, 1)]
+            )
+        elif vector.dtype is not OBJECT:
+            arrays.append((vector.data, -1))  # all bits set is both a NaN and the code -1
+    gaps = rows < 0 if needs_gaps and not complete and has_gaps(rows) else None
+    moved = iter(route.gather(arrays))
+    taken = []
+    for vector in vectors:
+        if vector.dtype.is_masked:
+            taken.append(vector.like(next(moved), gaps if vector.mask is None else next(moved)))
+        else:
+            is_objects = vector.dtype is OBJECT
+            taken.append(vector.like(_objects_at(vector.data, rows) if is_objects else next(moved)))
+    return taken
+
+
+def _objects_at(objects: Array, rows: Positions) -> Array:
+    taken = np.empty(len(rows), object)
+    taken[rows >= 0] = objects[rows[rows >= 0]]
+    return taken
 
 
 def has_gaps(rows: Positions) -> bool:

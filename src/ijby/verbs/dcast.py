@@ -10,7 +10,7 @@ from ijby.compute.convert import as_vector, is_column
 from ijby.compute.exact import concat
 from ijby.compute.groups import Groups
 from ijby.compute.matching import contains
-from ijby.compute.slots import Labels, Slots
+from ijby.compute.slots import Labels
 from ijby.data.arrays import MAX_ROWS, Positions, filled, scatter, sequence, which
 from ijby.data.frame import Frame
 from ijby.data.python import item
@@ -189,8 +189,8 @@ def _tiled(blocks: list[list[_Cells]]) -> _Cells:
 def _cells(
     table: Scope, items: list[Item], side: _Side, top: _Side, must_reduce: bool
 ) -> dict[str, _Cells]:
-    labels = Labels(pairs_of(top.axis, side.axis), 0, top.axis.size * side.axis.size)
-    firsts, _ = Slots(labels, None, hashed=False).first_rows()
+    labels = Labels.of(pairs_of(top.axis, side.axis), top.axis.size * side.axis.size)
+    firsts, _ = labels.first_rows()
     groups = Groups(labels, which(firsts >= 0))
     scope = Scope(table.selection, table.wrap, groups)
     scope.plain = table.plain

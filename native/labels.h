@@ -1,0 +1,60 @@
+// The slot of each row. Slots are worked out a block at a time, so a sum by group writes none.
+#pragma once
+
+#include "key.h"
+
+namespace ijby {
+
+// A row's slot is its word in `key`, or without a key the segment of `offsets` that it lies in.
+// Requires: each is less than `slots`.
+struct Labels {
+  Key key;
+  In<i32> offsets;
+  size_t slots = 0;
+
+  size_t size() const { return key.empty() ? size_t(offsets.back()) : key[0].column.size(); }
+};
+
+template <>
+struct FromTuple<Labels> {
+  using Parts = std::tuple<Key, In<i32>, size_t>;
+  static Labels make(Key key, In<i32> offsets, size_t slots) {
+    if (key.empty()) {
+      require(offsets.size() == slots + 1, "segments do not fit the slots");
+    } else {
+      rows_of(key);
+    }
+    return {std::move(key), offsets, slots};
+  }
+};
+
+// Runs fn(first_row, slots) over blocks that cover [begin, end), on this thread.
+template <class Fn>
+void for_blocks(const Labels& labels, size_t begin, size_t end, Fn&& fn) {
+  if (!labels.key.empty()) return for_blocks<u32>(labels.key, begin, end, fn);
+  const In<i32> ends = labels.offsets.subspan(1);
+  size_t segment = std::upper_bound(ends.begin(), ends.end(), i64(begin)) - ends.begin();
+  std::array<u32, kBlockRows> block;
+  for (size_t stop; begin < end; begin = stop) {
+    stop = std::min(begin + kBlockRows, end);
+    for (size_t row = begin; row < stop;) {
+      while (size_t(ends[segment]) <= row) ++segment;
+      for (const size_t last = std::min(stop, size_t(ends[segment])); row < last; ++row) {
+        block[row - begin] = u32(segment);
+      }
+    }
+    fn(begin, In<u32>(block.data(), stop - begin));
+  }
+}
+
+// Runs fn(row, slot) for each row in [begin, end), on this thread.
+template <class Fn>
+void for_rows(const Labels& labels, size_t begin, size_t end, Fn fn) {
+  for_blocks(labels, begin, end, [fn](size_t first, In<u32> slots) {
+    const size_t size = slots.size();
+#pragma GCC unroll 4
+    for (size_t k = 0; k < size; ++k) fn(first + k, slots[k]);
+  });
+}
+
+}  // namespace ijby
