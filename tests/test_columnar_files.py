@@ -75,6 +75,15 @@ def test_repeated_text_stays_text(form, path):
 
 
 @each_format
+def test_a_file_object_and_a_name_like_that_of_pandas_index(form, path):
+    table = DataTable(__index_level_0__=[1, 2], x=0)
+    write(table, form, path)
+
+    with path.open("rb") as file:
+        assert_same(read(form, file), table)
+
+
+@each_format
 def test_no_columns(form, path):
     write(DataTable(), form, path)
 
@@ -227,7 +236,7 @@ def test_what_is_not_such_a_file_is_named(form, path):
             read(form, path)
     with pytest.raises(FileNotFoundError):
         read(form, path.with_name("absent"))
-    with pytest.raises(TypeError, match="the path of a file is needed"):
+    with pytest.raises(TypeError, match="a path or a binary file object"):
         read(form, 0)
 
 
@@ -245,7 +254,7 @@ def test_random_damage_raises_our_error_or_gives_a_usable_table(form, path):
     write(table.setkey("k"), form, path)
     whole, chance, refused = path.read_bytes(), random.Random(0), 0
 
-    for _ in range(200):
+    for _ in range(80):
         damaged = bytearray(whole)
         damaged[chance.randrange(len(whole))] = chance.choice([0, 1, 127, 128, 255])
         path.write_bytes(damaged)

@@ -110,6 +110,12 @@ def test_text_that_would_pass_for_something_else_is_quoted():
     assert [line[3:] for line in lines[:-1]] == ["''", "str", "'None'", "None", "''", "' a'", "'…'"]
 
 
+def test_floats_show_no_digits_that_only_binary_rounding_made():
+    lines = lines_of(DataTable(x=[1234567.891, 0.00012345678]))
+
+    assert [line.split()[1] for line in lines[2:4]] == ["1234568", "0.0001234568"]
+
+
 def test_times_show_every_digit():
     moments = Column(pa.array([1, -1, 10**9], pa.timestamp("ns", "Asia/Tokyo")))
 

@@ -69,6 +69,18 @@ def test_dictionaries_may_differ_and_hold_nulls(chunks, nulls):
     assert column.levels == tuple(value for value in dict.fromkeys(flat) if value is not None)
 
 
+def test_a_reader_of_batches_is_a_table():
+    table = DataTable(x=[1, None, 3])
+
+    assert_same(DataTable(table.to_arrow().to_reader(2)), table)
+
+
+def test_a_null_in_a_union_is_missing():
+    union = pa.UnionArray.from_sparse(pa.array([0, 0], pa.int8()), [pa.array([1, None])])
+
+    assert Column(union).isna().to_list() == [False, True]
+
+
 def test_encodings_of_other_values_are_undone():
     numbers = pa.array([BIG, None, BIG])
 
@@ -180,6 +192,7 @@ def test_bytes_under_a_null_are_not_text():
         pa.array([{"a": "x"}, None], pa.struct([("a", pa.string_view())])),
         pa.array([[("k", 1)], None], pa.map_(pa.string(), pa.int8())),
         pa.array([["a"], None], pa.list_(pa.dictionary(pa.int8(), pa.string()))),
+        pa.table(pl.DataFrame({"x": [["a"], None]}, {"x": pl.List(pl.Categorical)}))["x"],
         pa.array([b"0123456789abcdef", None], pa.uuid()),
     ],
     ids=lambda array: str(array.type),
@@ -198,7 +211,16 @@ def test_lists_have_one_type_whatever_their_items_are_called():
     assert Column(theirs).dtype == Column(pa.array([[1]])).dtype
 
 
-@pytest.mark.parametrize("objects", [["a", b"b"], [1, "a"], [2**70], [object()]])
+@pytest.mark.parametrize(
+    "objects",
+    [
+        ["a", b"b"],
+        [1, "a"],
+        [2**70],
+        [object()],
+        [datetime.time(1), datetime.time(1, tzinfo=datetime.UTC)],
+    ],
+)
 def test_objects_that_arrow_would_change_are_refused(objects):
     with pytest.raises(dt.Error, match="In column 'x': Arrow has no type"):
         DataTable(x=Column(objects, object)).to_arrow()
@@ -220,6 +242,7 @@ def test_objects_stay_themselves_in_pandas_and_polars():
     [
         (lambda d: d, {"k": ["b", "a"], "v": [1, 2]}),
         (lambda d: d.sort_values("k"), {"k": ["a", "b"], "v": [2, 1]}),
+        (lambda d: d.groupby("k")["v"].sum(), {"k": ["a", "b"], "v": [2, 1]}),
         (lambda d: d.set_index("v"), {"v": [1, 2], "k": ["b", "a"]}),
         (lambda d: d.set_index("v", drop=False), {"k": ["b", "a"], "v": [1, 2]}),
         (lambda d: d.set_index(["v", "k"]), {"v": [1, 2], "k": ["b", "a"]}),

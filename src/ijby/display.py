@@ -22,6 +22,7 @@ _MOST_COLUMNS = 60
 _MOST_NAMES = 30
 _GAP = "…"
 _SIGNIFICANT_DIGITS = 7
+_EXACT_DIGITS = 15  # any more show how a float was rounded in binary
 
 
 class _Shown(NamedTuple):
@@ -67,10 +68,11 @@ def _floats(values: Sequence[float | None]) -> list[str]:
     """With the same number of decimals, so that the points line up, unless sizes differ widely."""
     short = {v: f"{v:.{_SIGNIFICANT_DIGITS}g}" for v in values if v is not None}
     finite = [v for v in short if np.isfinite(v)]
-    if any(v and not 1e-4 <= abs(v) < 1e15 for v in finite):
-        return ["None" if v is None else short[v] for v in values]
     needed = (len(short[v].partition(".")[2]) for v in finite if "e" not in short[v])
     decimals = min(max([1, *needed]), _SIGNIFICANT_DIGITS + 3)
+    largest = 10.0 ** (_EXACT_DIGITS - decimals * (decimals > 1))
+    if any(v and not 1e-4 <= abs(v) < largest for v in finite):
+        return ["None" if v is None else short[v] for v in values]
     return ["None" if v is None else f"{v:.{decimals}f}" for v in values]
 
 

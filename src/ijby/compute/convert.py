@@ -96,7 +96,7 @@ def as_frame(source: Any, names: Sequence[str] | None = None) -> Frame:
     """A table from another, a dict of columns, a list of rows or an array."""
     if isinstance(source, State) and names is None:
         return source._frame
-    if isinstance(source, Iterator):
+    if isinstance(source, Iterator) and not is_table(source):
         source = list(source)
     given, columns = _columns_of(source, 0 if names is None else len(names))
     if names is not None and len(names) != len(columns):
@@ -115,6 +115,8 @@ def _columns_of(source: Any, expected: int) -> tuple[Sequence[Any] | None, Seque
         if source.dtype.names:
             return source.dtype.names, [source[name] for name in source.dtype.names]
         return None, list(source.T) if source.ndim == 2 else [source]
+    if hasattr(type(source), "to_frame"):  # a Series, such as pandas gives for a grouped sum
+        source = source.to_frame()
     if is_table(source):
         named = foreign.columns_of(source)
         return [name for name, _ in named], [vector for _, vector in named]

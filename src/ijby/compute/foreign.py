@@ -79,7 +79,7 @@ def named_fields(schema: Any) -> list[tuple[str, int]]:
 
     names = schema.names
     unnamed = [at for at, name in enumerate(names) if _UNNAMED_INDEX.fullmatch(name)]
-    if len(unnamed) != 1:
+    if len(unnamed) != 1 or b"pandas" not in (schema.metadata or ()):
         return list(zip(names, range(len(names)), strict=True))
     others = [(name, at) for at, name in enumerate(names) if at not in unnamed]
     if types.is_integer(schema.field(unnamed[0]).type):
@@ -129,7 +129,7 @@ def _from_polars(series: Any) -> Vector:
             return from_values(series.to_list())
         series = narrow
     try:
-        table = pa.table(series.to_frame())
+        table = pa.table(series.to_frame("values"))
     except pa.ArrowException:
         raise KindError(f"Arrow has no type for Polars' {series.dtype}. Cast it first.") from None
     return from_field(table.field(0), table.column(0))

@@ -209,7 +209,8 @@ def _plain(kind: Any) -> Any:
     if types.is_struct(kind):
         return pa.struct([(field.name, _plain(field.type)) for field in kind])
     if types.is_dictionary(kind):  # its dictionary would outlive the copy of a nested array
-        return _plain(kind.value_type)
+        values = _plain(kind.value_type)
+        return values if values == kind.value_type else pa.dictionary(kind.index_type, values)
     if types.is_string_view(kind):
         return pa.large_string()
     return pa.large_binary() if types.is_binary_view(kind) else kind
@@ -218,12 +219,13 @@ def _plain(kind: Any) -> Any:
 def _carried(source: Any) -> Vector:
     import pyarrow as pa
 
-    kind = _plain(source.type)
-    chunks = [chunk.cast(kind) for chunk in source.chunks] or [pa.nulls(0, kind)]
+    while (kind := _plain(source.type)) != source.type:  # a dictionary of views takes two casts
+        source = source.cast(kind)
+    chunks = source.chunks or [pa.nulls(0, kind)]
     array = pa.concat_arrays(chunks).view(kind)  # a copy; a cast alone may keep the items' name
     codes = sequence(len(array))
     array.take(to_arrow(Vector.of(codes[:1])))  # refuses now a type that could not be subset later
-    if array.null_count:
+    if len(array):
         codes[_bits(array.is_null())] = -1
     return Vector(dtypes.carried(kind), codes, carried=array)
 
@@ -288,6 +290,8 @@ def _inferred(objects: list[Any]) -> Any:
     classes = set(map(type, objects)) - {type(None)}
     if len(classes) > 1 and not all(issubclass(cls, Real) for cls in classes):
         reason = f"they are of the types {listed(sorted(cls.__name__ for cls in classes))}"
+    elif len({getattr(item, "tzinfo", None) is None for item in objects if item is not None}) > 1:
+        reason = "some have a time zone and some have none"
     else:
         try:
             return pa.array(objects)

@@ -1,11 +1,12 @@
 """Parquet and Arrow IPC files, a batch of rows at a time."""
 
+import io
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple, TypeAlias
 
 from ijby.compute import foreign, text
 from ijby.compute.exact import exactly
@@ -22,8 +23,11 @@ from ijby.io.atomic import Path, replacing
 from ijby.progress import Progress
 from ijby.settings import current
 
+Source: TypeAlias = Path | IO[bytes]
+
 _NOTES = b"ijby"
 _CHUNKS_PER_BATCH = 16
+_REPEATING_BELOW = 0.9  # the share of distinct strings in the first chunk of a batch
 
 
 class _Notes(NamedTuple):
@@ -106,7 +110,8 @@ def _write(
 ) -> None:
     import pyarrow as pa
 
-    _check_path(path)
+    if not isinstance(path, str | os.PathLike):
+        raise KindError(f"the path of a file is needed, not {shown(path)}.")
     frame = _without_objects(frame)
     schema = arrow.to_arrow_table(frame.take(Rows.between(0, 0))).schema
     schema = schema.with_metadata({_NOTES: json.dumps(notes._asdict())})
@@ -137,19 +142,14 @@ def _without_objects(frame: Frame) -> Frame:
     return Frame(columns)
 
 
-def _check_path(path: object) -> None:
-    if not isinstance(path, str | os.PathLike):
-        raise KindError(f"the path of a file is needed, and {shown(path)} is not one.")
-
-
 # Reading
 
 
-def read_parquet(path: Path, columns: Sequence[str] | str | None) -> Frame:
+def read_parquet(source: Source, columns: Sequence[str] | str | None) -> Frame:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    with _opened(path, "Parquet") as file:
+    with _opened(source, "Parquet") as file:
         metadata = (plain := pq.ParquetFile(file)).metadata
         check_rows(metadata.num_rows, "the table")
         wanted = _Wanted(schema := plain.schema_arrow, columns)
@@ -189,7 +189,7 @@ def _repeating(reader: Any, texts: list[int]) -> list[int]:
         return []
     batch = next(reader.iter_batches(current.chunk_rows, [0], texts, use_threads=False), None)
     columns = zip(texts, () if batch is None else batch.columns, strict=False)
-    return [leaf for leaf, column in columns if 2 * len(column.dictionary) < len(column)]
+    return [leaf for leaf, c in columns if len(c.indices.unique()) < _REPEATING_BELOW * len(c)]
 
 
 def _sorted_by(metadata: Any) -> list[str]:
@@ -202,10 +202,10 @@ def _sorted_by(metadata: Any) -> list[str]:
     return [metadata.schema.column(order.column_index).path for order in ascending]
 
 
-def read_ipc(path: Path, columns: Sequence[str] | str | None) -> Frame:
+def read_ipc(source: Source, columns: Sequence[str] | str | None) -> Frame:
     import pyarrow as pa
 
-    with _opened(path, "Arrow IPC") as file:
+    with _opened(source, "Arrow IPC") as file:
         is_stream = file.read(6) != b"ARROW1"
         start = pa.ipc.open_stream if is_stream else pa.ipc.open_file
         file.seek(0)
@@ -224,21 +224,27 @@ def read_ipc(path: Path, columns: Sequence[str] | str | None) -> Frame:
 
 
 @contextmanager
-def _opened(path: Path, form: str) -> Iterator[Any]:
-    """A local file. It is read and not mapped, so no later change to it reaches the table."""
+def _opened(source: Source, form: str) -> Iterator[Any]:
+    """A local file is read and not mapped, so that no later change to it reaches the table."""
     import pyarrow as pa
 
-    _check_path(path)
-    name = os.path.expanduser(path)
-    with open(name, "rb"), pa.OSFile(os.fsencode(name)) as file:  # Python's errors are the clearer
+    if isinstance(source, str | os.PathLike):
+        name, path = repr(os.fspath(source)), os.path.expanduser(source)
+        open(path, "rb").close()  # Python's errors are the clearer
+        file = pa.OSFile(os.fsencode(path))
+    elif hasattr(source, "read") and not isinstance(source, io.TextIOBase):
+        name, file = "the file", pa.BufferReader(bytes(source.read()))
+    else:
+        raise KindError(f"a path or a binary file object is needed, not {shown(source)}.")
+    with file:
         try:
             yield file
-        except Error:
+        except (Error, MemoryError):
             raise
         except (pa.ArrowException, OSError, UnicodeError) as error:
             raise InvalidError(
-                f"{os.fspath(path)!r} cannot be read as {form}. It is damaged, cut short or in "
-                f"another format: {shown(str(error).strip())}."
+                f"{name} cannot be read as {form}. It is damaged, cut short or in another "
+                f"format: {shown(str(error).strip())}."
             ) from error
 
 
