@@ -62,6 +62,13 @@ void prefetch_stream(const T* block, size_t size) {
   for (size_t at = 0; at < size * sizeof(T); at += 64) prefetch_far(block, 4096 + at);
 }
 
+// For cells that are about to be used at random: to read them in order is quicker than to miss
+// each.
+template <class T>
+void warm(const T* cells, size_t size) {
+  for (size_t at = 0; at < size * sizeof(T); at += 64) prefetch_far(cells, at);
+}
+
 // How many items ahead a loop of random accesses asks for its memory.
 constexpr size_t kLookahead = 32;
 

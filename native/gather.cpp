@@ -1,4 +1,5 @@
 // Moves values by row positions, and makes those positions.
+#include <array>
 #include <numeric>
 
 #include "bind.h"
@@ -103,31 +104,88 @@ void scatter(std::optional<Array> values, In<i32> rows, OutArray out) {
   });
 }
 
+// Copies the parts end to end.
+void concatenate(const std::vector<Array>& parts, OutArray out) {
+  std::vector<size_t> starts{0};
+  for (const Array& part : parts) {
+    require(part.width == out.width, "parts differ in width");
+    starts.push_back(starts.back() + part.size);
+  }
+  require(starts.back() == out.size, "the parts do not fit the result");
+  for_ranges(out.size, [&](size_t begin, size_t end) {
+    size_t at = size_t(std::upper_bound(starts.begin(), starts.end(), begin) - starts.begin()) - 1;
+    for (; begin < end; begin = starts[++at]) {
+      std::copy_n(static_cast<const u8*>(parts[at].data) + (begin - starts[at]) * out.width,
+                  (std::min(end, starts[at + 1]) - begin) * out.width,
+                  static_cast<u8*>(out.data) + begin * out.width);
+    }
+  });
+}
+
+void fill(Array value, OutArray out) {
+  require(value.size == 1 && value.width == out.width, "the value does not fit the result");
+  visit_width(out.width, [&]<class T>(T) {
+    parallel_fill(Out<T>(static_cast<T*>(out.data), out.size), *static_cast<const T*>(value.data));
+  });
+}
+
 // The sum of the values before each chunk, and then the total.
-template <class T, class Size>
-std::vector<i64> totals_before(const Chunks& chunks, In<T> values, Size size) {
+template <class T, class Sum>
+std::vector<i64> totals_before(const Chunks& chunks, In<T> values, Sum sum) {
   std::vector<i64> totals(chunks.count + 1);
   chunks.run([&](size_t chunk, size_t begin, size_t end) {
-    i64 total = 0;
-    for (size_t k = begin; k < end; ++k) total += size(values[k]);
-    totals[chunk + 1] = total;
+    totals[chunk + 1] = i64(sum(values.subspan(begin, end - begin)));
   });
   std::partial_sum(totals.begin(), totals.end(), totals.begin());
   return totals;
 }
 
+// For each byte, the positions of its set bits.
+constexpr auto kSetBits = [] {
+  std::array<std::array<i32, 8>, 256> table{};
+  for (size_t byte = 0; byte < 256; ++byte) {
+    for (i32 bit = 0, count = 0; bit < 8; ++bit) {
+      if (byte >> bit & 1) table[byte][size_t(count++)] = bit;
+    }
+  }
+  return table;
+}();
+
+IJBY_WIDE size_t count_set(In<u8> flags) {
+  u32 count = 0;
+  for (const u8 flag : flags) count += flag != 0;
+  return count;
+}
+
+// Fills `rows` with the positions of the flags that are set, from `row` on.
+IJBY_WIDE void list_set(const u8* flags, size_t row, Out<i32> rows) {
+  size_t at = 0;
+  if constexpr (std::endian::native == std::endian::little) {
+    for (; at + 8 <= rows.size(); row += 8) {  // so at least 8 flags are left
+      constexpr u64 kLowBits = 0x7f7f7f7f7f7f7f7f;
+      u64 eight;
+      std::memcpy(&eight, flags + row, 8);
+      const u64 ones = ((((eight & kLowBits) + kLowBits) | eight) & ~kLowBits) >> 7;
+      std::array<i32, 8> found = kSetBits[ones * 0x0102040810204080 >> 56];
+      for (i32& position : found) position += i32(row);
+      std::memcpy(&rows[at], &found, sizeof found);
+      at += ones * 0x0101010101010101 >> 56;
+    }
+  }
+  for (; at < rows.size(); ++row) {
+    rows[at] = i32(row);
+    at += flags[row] != 0;
+  }
+}
+
 // Writes the positions of the flags that are set. Requires: `rows` has exactly that many cells.
 void which(In<u8> flags, Out<i32> rows) {
   const Chunks chunks(flags.size());
-  const auto before = totals_before(chunks, flags, [](u8 flag) { return flag != 0; });
+  const auto before = totals_before(chunks, flags, count_set);
   require(size_t(before.back()) == rows.size(), "rows have the wrong length");
-  chunks.run([&, flags](size_t chunk, size_t begin, size_t) {
-    i32* next = rows.data() + before[chunk];
-    const i32* const stop = rows.data() + before[chunk + 1];
-    for (size_t row = begin; next < stop; ++row) {
-      *next = i32(row);
-      next += flags[row] != 0;
-    }
+  chunks.run([&](size_t chunk, size_t begin, size_t) {
+    const size_t first = size_t(before[chunk]), count = size_t(before[chunk + 1]) - first;
+    list_set(flags.data(), begin, rows.subspan(first, count));
   });
 }
 
@@ -136,7 +194,9 @@ void which(In<u8> flags, Out<i32> rows) {
 i64 offsets_of(In<i32> sizes, Out<i32> offsets) {
   require(offsets.size() == sizes.size() + 1, "offsets have the wrong length");
   const Chunks chunks(sizes.size());
-  const auto before = totals_before(chunks, sizes, [](i32 size) { return size; });
+  const auto before = totals_before(chunks, sizes, [](In<i32> part) {
+    return std::accumulate(part.begin(), part.end(), i64{0});
+  });
   offsets[0] = 0;
   chunks.run([&](size_t chunk, size_t begin, size_t end) {
     i64 total = before[chunk];
@@ -168,6 +228,8 @@ void expand(In<i32> starts, i32 step, In<i32> offsets, Out<i32> out) {
 void bind_gather(nb::module_& module) {
   bind(module, "take", take);
   bind(module, "scatter", scatter);
+  bind(module, "concatenate", concatenate);
+  bind(module, "fill", fill);
   bind(module, "which", which);
   bind(module, "offsets_of", offsets_of);
   bind(module, "expand", expand);

@@ -5,10 +5,8 @@
 namespace ijby {
 namespace {
 
-template <class T, class Word>
+template <class Digit, class T, class Word>
 IJBY_WIDE void add_digits(const T* values, const u8* mask, const Field& field, Out<Word> words) {
-  // Narrow values in a narrow word need only the low half of each step.
-  using Digit = std::conditional_t<sizeof(T) <= 4, Word, u64>;
   const Digit flip = Digit(field.flip), low = Digit(field.low), limit = Digit(field.limit);
   const Word missing = Word(field.missing), weight = Word(field.weight);
   const auto digit = [&](size_t r) {
@@ -33,8 +31,13 @@ void pack_as(const Key& key, size_t begin, Out<Word> words) {
   std::fill(words.begin(), words.end(), 0);
   for (const Field& field : key) {
     const u8* mask = field.column.mask ? field.column.mask + begin : nullptr;
-    visit(field.column.values,
-          [&](auto values) { add_digits(values.data() + begin, mask, field, words); });
+    visit(field.column.values, [&]<class T>(In<T> values) {
+      // A narrow digit of narrow values needs only the low half of each step.
+      if constexpr (sizeof(T) <= 4) {
+        if (field.limit >> 31 == 0) return add_digits<u32>(&values[begin], mask, field, words);
+      }
+      add_digits<u64>(&values[begin], mask, field, words);
+    });
   }
 }
 
@@ -102,6 +105,33 @@ void for_neighbours(const Key& key, size_t begin, size_t end, Fn&& fn) {
   });
 }
 
+template <class T>
+IJBY_WIDE bool values_ascend(In<T> values, const u8* mask) {
+  u8 descends = 0;
+  if (std::is_integral_v<T> && !mask) {
+    for (size_t r = 1; r < values.size(); ++r) descends |= values[r - 1] > values[r];
+    return !descends;
+  }
+  for (size_t r = 1; r < values.size(); ++r) {
+    const bool after_gap = is_missing(values[r - 1], mask, r - 1);
+    descends |= !is_missing(values[r], mask, r) & (after_gap | (values[r - 1] > values[r]));
+  }
+  return !descends;
+}
+
+// Whether the values are in order, with any missing last.
+bool column_ascends(Column column) {
+  std::atomic<bool> sorted{true};
+  visit(column.values, [&](auto values) {
+    for_ranges(values.size(), [&](size_t begin, size_t end) {
+      begin -= begin > 0;
+      const u8* mask = column.mask ? column.mask + begin : nullptr;
+      if (sorted && !values_ascend(values.subspan(begin, end - begin), mask)) sorted = false;
+    });
+  });
+  return sorted;
+}
+
 bool ascends(const Key& key) {
   std::atomic<bool> sorted{true};
   for_ranges(rows_of(key), [&](size_t begin, size_t end) {
@@ -140,6 +170,7 @@ void pack(const Key& key, size_t begin, Out<u32> words) { pack_as(key, begin, wo
 
 void bind_key(nb::module_& module) {
   bind(module, "bounds", bounds);
+  bind(module, "column_ascends", column_ascends);
   bind(module, "ascends", ascends);
   bind(module, "mark_changes", mark_changes);
 }

@@ -7,6 +7,7 @@ namespace ijby {
 void bind_csv_read(nb::module_&);
 void bind_csv_split(nb::module_&);
 void bind_csv_write(nb::module_&);
+void bind_dictionary(nb::module_&);
 void bind_elementwise(nb::module_&);
 void bind_gather(nb::module_&);
 void bind_group(nb::module_&);
@@ -29,6 +30,7 @@ NB_MODULE(_native, module) {
   bind_csv_read(module);
   bind_csv_split(module);
   bind_csv_write(module);
+  bind_dictionary(module);
   bind_elementwise(module);
   bind_gather(module);
   bind_group(module);

@@ -43,6 +43,14 @@ void for_ranges(size_t rows, Fn&& fn) {
   Chunks(rows).run([&](size_t, size_t begin, size_t end) { fn(begin, end); });
 }
 
+// Runs fn(first, last) over a few batches for each thread of `count` tasks, which can then share
+// the memory that they need.
+template <class Fn>
+void for_batches(size_t count, Fn&& fn) {
+  const Chunks batches(count, std::min(count, 8 * thread_limit()));
+  batches.run([&](size_t, size_t first, size_t last) { fn(first, last); });
+}
+
 // Runs fn(first, last) over ranges of the segments [offsets[s], offsets[s + 1]), shared among the
 // threads by their rows. Requires: offsets ascend from 0.
 template <class Fn>

@@ -61,7 +61,7 @@ class Route {
           streamed(staged, next[bucket_of(k)]++) = from ? from[k] : T(k);
         }
       });
-      Chunks(stretches_, 4 * thread_limit()).run([&](size_t, size_t first, size_t last) {
+      for_batches(stretches_, [&](size_t first, size_t last) {
         std::vector<T> copy;
         for (size_t bucket = first; bucket < last; ++bucket) {
           const size_t begin = size_t(buckets_.offsets()[bucket]);
@@ -88,12 +88,6 @@ class Route {
   }
   size_t length_of(size_t bucket) const {
     return std::min<size_t>(kStretch, size_ - bucket * kStretch);
-  }
-
-  // Reading a stretch in order is quicker than missing each of its lines at random.
-  template <class T>
-  static void warm(const T* cells, size_t size) {
-    for (size_t at = 0; at < size * sizeof(T); at += 64) prefetch_far(cells, at);
   }
 
   In<i32> rows_;

@@ -89,6 +89,20 @@ i32 gallop(i32 low, i32 high, Before before) {
   return bisect(low, high, before);
 }
 
+// The same, for an answer that is likely to be a few places on. Counting among those has no branch
+// to mispredict, and their cells are fetched together.
+template <class Before>
+i32 step_on(i32 low, i32 high, Before before) {
+  constexpr i32 kPlaces = 8;
+  for (int tries = 0; tries < 3 && high - low >= kPlaces; ++tries) {
+    i32 passed = 0;
+    for (i32 k = 0; k < kPlaces; ++k) passed += before(low + k);
+    low += passed;
+    if (passed < kPlaces) return low;
+  }
+  return gallop(low, high, before);
+}
+
 // Where the last search of a range ended. Probes in time order ask for the places that follow.
 struct Hint {
   i32 start = -1;
@@ -113,7 +127,7 @@ class Searcher {
     const auto equal = [&](i32 place) { return !missing(place) && at(place) == value; };
     const bool follows =
         hint.start == start && hint.place > start && hint.place <= stop && less(hint.place - 1);
-    const i32 low = follows ? gallop(hint.place, stop, less) : bisect(start, stop, less);
+    const i32 low = follows ? step_on(hint.place, stop, less) : bisect(start, stop, less);
     const i32 high = gallop(low, stop, equal);
     hint = {start, low};
 

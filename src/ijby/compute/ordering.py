@@ -7,7 +7,7 @@ from ijby.compute import text
 from ijby.compute.digits import Digit, Numbers, digits_of, key_of, split_into_words
 from ijby.compute.grouping import check_comparable
 from ijby.compute.groups import Groups
-from ijby.compute.sorting import Sorted, is_identity, sort_digits
+from ijby.compute.sorting import Sorted, ascends, is_identity, sort_digits
 from ijby.data.vector import Vector
 
 
@@ -45,6 +45,8 @@ def sort_rows(
 
 def is_sorted(vectors: Sequence[Vector]) -> bool:
     """Whether the rows ascend, missing last: whether these columns are a true key."""
+    if len(vectors) == 1:
+        return ascends(sortable(vectors[0]))
     digits = sortable_digits(vectors)
     first, *others = split_into_words(digits)
     return _native.ascends(key_of(first)) and (not others or is_identity(sort_digits(digits).order))

@@ -1,6 +1,5 @@
 """Gives rows that are equal one slot of a table: the step that grouping and matching share."""
 
-import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -20,10 +19,8 @@ from ijby.data.arrays import (
     gather,
     sequence,
 )
+from ijby.data.pool import SEED as SEED
 from ijby.settings import current
-
-# Unknown in advance, so that no pattern of keys collides. No result depends on it.
-SEED = int.from_bytes(os.urandom(8))
 
 
 class Labels(NamedTuple):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ijby import _native
-from ijby.compute.digits import Digit, Numbers, digits_of, key_of, size_of, split_into_words, taken
+from ijby.compute.digits import Digit, Numbers, key_of, size_of, split_into_words, taken
 from ijby.data.arrays import NO_FLAGS, Mask, Positions, allocate, gather, scatter, sequence, which
 from ijby.settings import current
 
@@ -53,10 +53,7 @@ def offsets_at(breaks: Mask) -> Positions:
 
 def ascends(column: Numbers) -> bool:
     """Whether numbers are in order, with any missing last."""
-    words = split_into_words(digits_of(column))
-    if len(words) == 1:
-        return _native.ascends(key_of(words[0]))
-    return is_identity(sort_digits(digits_of(column)).order)
+    return _native.column_ascends(column)
 
 
 def is_identity(permutation: Positions) -> bool:

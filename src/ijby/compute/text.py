@@ -7,11 +7,11 @@ import numpy as np
 from ijby import _native
 from ijby.compute.digits import digits_of
 from ijby.compute.groups import Groups
-from ijby.compute.slots import SEED, find_slots
+from ijby.compute.slots import find_slots
 from ijby.compute.sorting import offsets_at, sort_digits
 from ijby.data.arrays import Array, Positions, allocate, gather, scatter, sequence, which
 from ijby.data.dtypes import CATEGORY, STR, Kind
-from ijby.data.pool import Pool
+from ijby.data.pool import SEED, Pool
 from ijby.data.vector import Vector
 
 _SAMPLE = 1 << 14
@@ -62,6 +62,8 @@ def coded(vector: Vector) -> Vector:
     if vector.pool.distinct:
         return vector
     vector = compact(vector)
+    if (few := Pool.coding([vector.pool.strings])) is not None:
+        return Vector(vector.dtype, gather(few[1], vector.data), pool=few[0])
     pool, groups = vector.pool, _equal_strings(vector.pool)
     if groups.count == len(pool):
         return Vector(vector.dtype, vector.data, pool=Pool(*pool.strings, distinct=True))

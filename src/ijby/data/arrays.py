@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from ijby import _native
+from ijby.data.threads import in_parts
 from ijby.errors import LimitError
 from ijby.settings import current
 
@@ -35,16 +36,38 @@ def allocate(size: int, dtype: DTypeLike) -> Array:
 
 def filled(size: int, value: object, dtype: DTypeLike) -> Array:
     array = allocate(size, dtype)
-    array.fill(value)
+    if size < _POOLED_ITEMS:
+        array.fill(value)
+    else:
+        _native.fill(filled(1, value, dtype), array)
     return array
+
+
+def concatenated(parts: Sequence[Array]) -> Array:
+    """Requires: the parts have one type."""
+    size = sum(map(len, parts))
+    if size < _POOLED_ITEMS or not all(map(_is_plain, parts)):
+        return np.concatenate(parts)
+    out = allocate(size, parts[0].dtype)
+    _native.concatenate(parts, out)
+    return out
+
+
+def _is_plain(array: Array) -> bool:
+    """Whether a kernel can take it."""
+    flags, dtype = array.flags, array.dtype
+    return flags.c_contiguous and flags.aligned and dtype.isnative and dtype.char in "?bhilqBHILQfd"
 
 
 def copied(array: Array, dtype: DTypeLike | None = None) -> Array:
     """A contiguous copy, converted as C would if `dtype` is given."""
-    if array.dtype == object and dtype is None:
-        return array.copy()
-    copy = allocate(len(array), array.dtype if dtype is None else dtype)
-    np.copyto(copy, array, casting="unsafe")
+    if dtype is None or array.dtype == dtype:
+        return array.copy() if len(array) < _POOLED_ITEMS else concatenated([array])
+    copy = allocate(len(array), dtype)
+    if len(array) < _POOLED_ITEMS:
+        np.copyto(copy, array, casting="unsafe")
+    else:
+        in_parts(len(array), lambda rows: np.copyto(copy[rows], array[rows], casting="unsafe"))
     return copy
 
 

@@ -1,5 +1,6 @@
 """The strings that a text column's codes refer to."""
 
+import os
 import threading
 from collections.abc import Sequence
 from typing import Any
@@ -9,6 +10,10 @@ import numpy as np
 from ijby import _native
 from ijby.data.arrays import Array, Positions, allocate, check_rows, gather, sequence
 from ijby.errors import InvalidError, shown
+from ijby.settings import current
+
+# Unknown in advance, so that no pattern of keys collides. No result depends on it.
+SEED = int.from_bytes(os.urandom(8))
 
 # Up to this size, a write looks among the old strings before it adds one.
 _SEARCHED_ON_WRITE = 1 << 16
@@ -50,6 +55,18 @@ class Pool:
         ends = [p.offsets[1:] + (at - p.offsets[0]) for p, at in zip(pools, starts, strict=False)]
         return Pool(np.concatenate([starts[:1], *ends]), np.concatenate(parts), distinct=False)
 
+    @staticmethod
+    def coding(pieces: Sequence[tuple[Array, Array]]) -> tuple["Pool", Positions] | None:
+        """The distinct strings of some offsets and bytes, and each string's code among them.
+
+        None if they are too many for one hash table, or if an offset is unsound.
+        """
+        codes = allocate(sum(len(offsets) - 1 for offsets, _ in pieces), np.int32)
+        if (found := _native.code_strings(pieces, SEED, current.hashed_words, codes)) is None:
+            return None
+        offsets, text = np.frombuffer(found[0], np.int64), np.frombuffer(found[1], np.uint8)
+        return Pool(offsets, text, distinct=True), codes
+
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
@@ -87,6 +104,10 @@ class Pool:
 
     def including(self, strings: Sequence[str], keep_distinct: bool) -> tuple["Pool", Positions]:
         """This pool, grown to hold the distinct `strings`, and their codes in it."""
+        if self._room is not None and len(strings) == 1:
+            code = self._room.codes.get(strings[0], len(self))
+            if code < len(self):
+                return self, np.array([code], np.int32)
         with _growing:
             room = self._room_at_end()
             worth_knowing = keep_distinct or len(self) <= _SEARCHED_ON_WRITE

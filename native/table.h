@@ -1,0 +1,118 @@
+// Numbers distinct items, words or strings, in order of first appearance.
+#pragma once
+
+#include <vector>
+
+#include "key.h"
+
+namespace ijby {
+
+inline u64 hash_of(u64 word, u64 seed) { return mix(word ^ seed); }
+
+// An open-addressed table that gives each new item the next number.
+template <class Item>
+class Table {
+ public:
+  explicit Table(u64 seed) : seed_(seed) { resize(4); }
+
+  In<Item> items() const { return items_; }
+  size_t size() const { return items_.size(); }
+
+  // Forgets the items, and keeps the room.
+  void clear() {
+    items_.clear();
+    std::fill(cells_.begin(), cells_.end(), -1);
+  }
+
+  // The item's number, or -1.
+  i32 find(const Item& item) const { return cells_[cell_of(item)]; }
+
+  i32 insert(const Item& item) {
+    const size_t cell = cell_of(item);
+    if (cells_[cell] >= 0) return cells_[cell];
+    const i32 number = cells_[cell] = i32(size());
+    items_.push_back(item);
+    // A collision costs a mispredicted branch, so a table stays sparse while a cache can hold it.
+    if (size() * (bits_ < 18 ? 8 : 2) > cells_.size()) resize(bits_ + 1);
+    return number;
+  }
+
+ private:
+  size_t cell_of(const Item& item) const {
+    size_t cell = hash_of(item, seed_) >> (64 - bits_);
+    while (cells_[cell] >= 0 && items_[size_t(cells_[cell])] != item) {
+      cell = (cell + 1) & (cells_.size() - 1);
+    }
+    return cell;
+  }
+
+  void resize(size_t bits) {
+    bits_ = bits;
+    cells_.assign(size_t{1} << bits, -1);
+    for (size_t k = 0; k < size(); ++k) cells_[cell_of(items_[k])] = i32(k);
+  }
+
+  u64 seed_;
+  size_t bits_ = 0;
+  std::vector<i32> cells_;
+  std::vector<Item> items_;
+};
+
+// Whether `rows` items, of which `distinct` differ, look drawn from more than `limit` kinds: if
+// they were drawn from that many, about rows² / 2 limit of them would be repeats.
+inline bool look_numerous(size_t rows, size_t distinct, size_t limit) {
+  return (rows - distinct + 8) * 2 * limit < rows * rows;
+}
+
+// Labels the rows with their items' numbers in one table and, unless `firsts` is empty, writes each
+// number's first row. It gives up once the table would have over `limit` items. read(begin, end,
+// fn) calls fn(row, item). Threads only read the table: after each wave of rows, what they missed
+// is added in row order.
+template <class Item, class Read>
+bool label_from_one_table(Table<Item>& table, u64 seed, size_t limit, Out<i32> labels,
+                          Out<i32> firsts, Read read) {
+  struct Newcomers {
+    Table<Item> table;
+    std::vector<i32> rows;  // the first of each item, and later its number in the shared table
+  };
+  for (size_t done = 0, wave; done < labels.size(); done += wave) {
+    wave = std::min(std::max(done, chunk_rows() / 8 + 1), labels.size() - done);
+    const Chunks chunks(wave);
+    std::vector<Newcomers> missed(chunks.count, {Table<Item>(seed), {}});
+    std::atomic<size_t> misses{0};
+    chunks.run([&](size_t chunk, size_t begin, size_t end) {
+      if (misses / 4 > limit) return;
+      Newcomers mine{Table<Item>(seed), {}};
+      read(done + begin, done + end, [&, labels](size_t row, const Item& item) {
+        if ((labels[row] = table.find(item)) >= 0) return;
+        labels[row] = ~mine.table.insert(item);
+        if (mine.table.size() > mine.rows.size()) mine.rows.push_back(i32(row));
+      });
+      misses += mine.rows.size();
+      missed[chunk] = std::move(mine);
+    });
+    if (misses / 4 > limit) return false;
+
+    for (auto& [theirs, rows] : missed) {
+      for (size_t k = 0; k < rows.size(); ++k) {
+        const size_t known = table.size();
+        const i32 number = table.insert(theirs.items()[k]);
+        if (size_t(number) == known && !firsts.empty()) firsts[known] = rows[k];
+        rows[k] = number;
+      }
+      if (table.size() > limit) return false;
+    }
+    if (done == 0 && labels.size() > limit && look_numerous(wave, table.size(), limit))
+      return false;
+    chunks.run([&](size_t chunk, size_t begin, size_t end) {
+      const std::vector<i32>& numbers = missed[chunk].rows;
+      if (numbers.empty()) return;
+      for (i32& label : labels.subspan(done + begin, end - begin)) {
+        if (label < 0) label = numbers[size_t(~label)];
+      }
+    });
+  }
+  return true;
+}
+
+}  // namespace ijby
