@@ -41,4 +41,4 @@ def groups_in(vectors: Sequence[Vector], order: Positions, sorts: bool) -> Group
     ids = scatter(runs.ids, order)
     if sorts:
         return Groups.of_ids(ids, runs.count)
-    return Groups.by_first_appearance(Slots(Labels(ids, 0, runs.count), None, hashed=False))
+    return Groups.by_first_appearance(Slots(Labels.of(ids, runs.count)))

@@ -13,6 +13,7 @@ from ijby.compute import text
 from ijby.compute.compare import in_level_order, in_one_order
 from ijby.compute.digits import Numbers, digits_of
 from ijby.compute.exact import exactly
+from ijby.compute.grouping import find_groups
 from ijby.compute.groups import Groups, whole
 from ijby.compute.ordering import is_sorted, sort_rows
 from ijby.compute.slots import Slots, find_slots
@@ -144,11 +145,9 @@ def match(
 
     Requires: each column and its probes are of one family.
     """
-    if known is not None and not search_pays(len(columns[0]), len(probes[0])):
-        known = None
     if roll is not None:
         return _match_rolling(columns, probes, known, roll)
-    if known is not None:
+    if known is not None and search_pays(len(columns[0]), len(probes[0])):
         ranges, hopeless = _searched_ranges(columns, probes, known, len(probes[0]), len(columns[0]))
         return ranges.matches(_searched(known)).without(hopeless)
 
@@ -194,6 +193,25 @@ def _searched_ranges(
         ranges.narrow(column, probe)
         hopeless = either(hopeless, changed)
     return ranges, hopeless
+
+
+def known_ranges(
+    columns: Sequence[Vector], probes: Sequence[Vector], known: SortedBy, count: int, nrow: int
+) -> Ranges | None:
+    """The places that equal each of `count` probes, in an order that is known. Each distinct probe
+    is searched for once; None if even so there are too many. There need be no columns.
+    """
+    if not columns:
+        return Ranges.everything(nrow, count, known.order)
+    groups = find_groups(probes)
+    if not search_pays(nrow, groups.count):
+        return None
+    distinct = [probe.take(groups.firsts, complete=True) for probe in probes]
+    (starts, stops, order), hopeless = _searched_ranges(
+        columns, distinct, known, groups.count, nrow
+    )
+    stops = stops if hopeless is None else np.where(hopeless, starts, stops)
+    return Ranges(gather(starts, groups.ids), gather(stops, groups.ids), order)
 
 
 def _shared_slots(columns: Sequence[Vector], probes: Sequence[Vector]) -> tuple[Slots, Mask | None]:
@@ -250,9 +268,9 @@ def _match_rolling(
     count = len(last_probes)
     if last.dtype.kind is Kind.CATEGORY:  # as plain integers, so that a roll knows what is missing
         last, last_probes = (Vector.of(v.data, v.missing()) for v in (last, last_probes))
-    if known is not None:
-        ranges, hopeless = _searched_ranges(columns[:-1], probes[:-1], known, count, len(last))
-        method = _searched(known)
+    ranges = known and known_ranges(columns[:-1], probes[:-1], known, count, len(last))
+    if known is not None and ranges is not None:
+        hopeless, method = None, _searched(known)
     else:
         ranges, hopeless, method = sorted_ranges(columns[:-1], probes[:-1], last, count)
     narrow_many(ranges, last, last_probes, rule)
