@@ -12,21 +12,25 @@ from benchmarks.kinds import KINDS, STANDARD
 from benchmarks.queries import CORE, QUERIES
 from benchmarks.record import Record, import_seconds
 from benchmarks.report import report
-from benchmarks.run import OURS, PEERS, problems, run, version
+from benchmarks.run import OURS, PEERS, Case, build, problems, run, version
 from benchmarks.tables import MAX_ROWS, MIN_ROWS
 
 
 def main(arguments: list[str] | None = None) -> int:
     parser = _parser()
     options = parser.parse_args(arguments)
-    try:
-        earlier = options.against and Record.read(options.against)
-        record = options.show and Record.read(options.show)
-    except (OSError, ValueError) as error:
-        parser.error(f"cannot read the saved results: {error}")
-    if earlier and earlier.rows != options.rows:
-        parser.error(f"{options.against} was measured at {earlier.rows:,} rows; give those --rows")
-    record = record or _measure(parser, options)
+    if options.build and not options.folder:
+        parser.error("--build needs a --folder")
+    earlier = options.against and _read(parser, options.against, options.rows)
+    if options.show:
+        record = _read(parser, options.show[0])
+        for path in options.show[1:]:
+            record.add(_read(parser, path, record.rows))
+    elif options.build:
+        build(_cases(parser, options), list(_versions(parser, options)), options.folder.resolve())
+        return 0
+    else:
+        record = _measure(parser, options)
     if earlier:
         record.borrow_peers(earlier)
     print(report(record), flush=True)
@@ -38,7 +42,17 @@ def main(arguments: list[str] | None = None) -> int:
     return 1 if found else 0
 
 
-def _measure(parser: argparse.ArgumentParser, options: argparse.Namespace) -> Record:
+def _read(parser: argparse.ArgumentParser, path: Path, rows: int | None = None) -> Record:
+    try:
+        record = Record.read(path)
+    except (OSError, ValueError, KeyError) as error:
+        parser.error(f"{path} does not hold saved results: {error}")
+    if rows not in (None, record.rows):
+        parser.error(f"{path} was measured at {record.rows:,} rows, not {rows:,}")
+    return record
+
+
+def _cases(parser: argparse.ArgumentParser, options: argparse.Namespace) -> list[Case]:
     names = [each for name in options.queries for each in (CORE if name == "core" else [name])]
     if unknown := [name for name in names if name not in QUERIES]:
         parser.error(f"{unknown[0]!r} is not one of {', '.join(QUERIES)}")
@@ -50,9 +64,13 @@ def _measure(parser: argparse.ArgumentParser, options: argparse.Namespace) -> Re
     cases = [case for case in dict.fromkeys(planned) if not names or case.query in names]
     if not cases:
         parser.error("none of these queries is measured by these --parts on this --data")
+    return cases
 
+
+def _measure(parser: argparse.ArgumentParser, options: argparse.Namespace) -> Record:
+    cases = _cases(parser, options)
     record = Record(options.rows, options.runs, _versions(parser, options))
-    if "small" in options.parts and OURS in record.versions and not names:
+    if "small" in options.parts and OURS in record.versions and not options.queries:
         record.import_seconds = import_seconds()
     with tempfile.TemporaryDirectory(prefix="ijby-benchmarks-") as temporary:
         folder = (options.folder or Path(temporary)).resolve()
@@ -104,6 +122,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--peers", type=_some_of(PEERS), help=f"{', '.join(PEERS)} or none (default: installed)")
     add("--peers-only", action="store_true", help="leave ijby out")
     add("--folder", type=Path, help="keep the built tables here, for later runs")
+    add("--build", action="store_true", help="only build the tables")
     add("--save", type=Path, metavar="JSON", help="save the results, as they come")
     add(
         "--against",
@@ -111,7 +130,7 @@ def _parser() -> argparse.ArgumentParser:
         metavar="JSON",
         help="take peers that are not run from saved results",
     )
-    add("--show", type=Path, metavar="JSON", help="report saved results, and measure nothing")
+    add("--show", type=Path, nargs="+", metavar="JSON", help="only report saved results")
     add("--chart", type=Path, metavar="SVG", help="draw the scores")
     return parser
 

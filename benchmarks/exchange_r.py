@@ -8,7 +8,6 @@ plain text is such a file alone.
 import os
 import shutil
 import subprocess
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -17,9 +16,9 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from benchmarks import tables
-from benchmarks.digest import LONG_ROWS, SAMPLE_ABOVE, Digest, digest, digest_file
+from benchmarks.digest import LONG_ROWS, SAMPLE_ABOVE
 from benchmarks.engines import rename_clashes
-from benchmarks.queries import TINY_REPEATS, WINDOW, Query
+from benchmarks.queries import TINY_REPEATS, WINDOW
 
 HERE = Path(__file__).parent
 NA_INTEGER = -(2**31)
@@ -80,9 +79,7 @@ def _read_column(path: Path, kind: str) -> pa.Array:
     return pa.DictionaryArray.from_arrays(codes - 1, labels, mask=codes < 1)
 
 
-def read_digest(folder: Path, query: Query, rows: int, files: Sequence[Path]) -> Digest:
-    if "target" in query.inputs:
-        return digest_file(files[-1], query)
+def read_answer(folder: Path) -> pa.Table:
     schema = map(str.split, (folder / "schema").read_text().splitlines())
     answer = pa.table({name: _read_column(folder / name, kind) for name, kind in schema})
-    return digest(rename_clashes(answer, "i."), query, rows)
+    return rename_clashes(answer, "i.")

@@ -12,7 +12,7 @@ PARTS = {
     "memory": "peak extra memory, on Linux",
     "threads": "all cores against one",
     "small": "set, updates, import, and the spellings of one query",
-    "growth": "nonequi and the four beside the 29, up from a tenth of the rows",
+    "growth": "nonequi, melt, dcast, rolling and overlap at a tenth of the rows",
     "large": "the group-bys and roll at ten times the rows",
 }
 

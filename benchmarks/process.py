@@ -6,7 +6,7 @@ A request is a line of words between tabs, and its reply a line of JSON:
     prepare QUERY DATA PLACE FILE...    drop the last answer, and load the inputs not yet loaded
     release                             hand free memory back to the system
     run                                 the seconds that the prepared spelling takes
-    digest                              the digest of its answer
+    write FOLDER                        write its answer, or a sample, and count its rows
 """
 
 import json
@@ -20,8 +20,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from benchmarks import exchange_r
-from benchmarks.digest import Digest
+from benchmarks import exchange_r, tables
+from benchmarks.digest import Digest, digest, digest_file
 from benchmarks.queries import Query
 
 _NO_DELAY = "dirty_decay_ms:0,muzzy_decay_ms:0"
@@ -81,11 +81,14 @@ class Process:
         self.ask("prepare", query, data, place, *paths)
 
     def digest(self, query: Query, files: Sequence[Path]) -> Digest:
-        if self.engine != "r":
-            return Digest(**self.ask("digest"))
+        if "target" in query.inputs:
+            return digest_file(files[-1], query)
         with tempfile.TemporaryDirectory() as folder:
-            rows = self.ask("digest", folder, query.per_row, query.sample or "")
-            return exchange_r.read_digest(Path(folder), query, rows, files)
+            if self.engine == "r":
+                rows = self.ask("write", folder, query.per_row, query.sample or "")
+                return digest(exchange_r.read_answer(Path(folder)), query, rows)
+            rows = self.ask("write", folder)
+            return digest(tables.read(Path(folder, "answer.arrow")), query, rows)
 
     def peak_bytes(self, limit: float) -> int:
         """How far resident memory rises during a run, by Linux's own high-water mark."""

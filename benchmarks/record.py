@@ -5,6 +5,7 @@ import os
 import platform
 import subprocess
 import sys
+import tempfile
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -50,6 +51,12 @@ class Record:
             results.setdefault(case, {})[engine] = Outcome(**entry)
         return Record(**fields, results=results)
 
+    def add(self, later: "Record") -> None:
+        """Takes whole cases from another run, so that each score still comes from one run."""
+        self.results |= later.results
+        self.versions |= later.versions
+        self.import_seconds = later.import_seconds or self.import_seconds
+
     def borrow_peers(self, earlier: "Record") -> None:
         """Adds, to each case measured here, the peers that only the earlier run measured."""
         for case, outcomes in self.results.items():
@@ -65,4 +72,7 @@ def import_seconds() -> float:
     script = (
         "import numpy, time; t = time.perf_counter(); import ijby; print(time.perf_counter() - t)"
     )
-    return min(float(subprocess.check_output([sys.executable, "-c", script])) for _ in range(7))
+    with tempfile.TemporaryDirectory() as cache:  # compiled, as an installed package is
+        environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": cache}
+        command = [sys.executable, "-c", script]
+        return min(float(subprocess.check_output(command, env=environment)) for _ in range(7))

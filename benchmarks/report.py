@@ -4,12 +4,18 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import geometric_mean
 
+from benchmarks.digest import LONG_ROWS
 from benchmarks.kinds import KINDS, STANDARD
 from benchmarks.queries import BESIDE, CORE, QUERIES, SCORED, SPELT
 from benchmarks.record import Record
-from benchmarks.run import OURS, Case, Outcome, best_peer
+from benchmarks.run import CONTENDER, OURS, SLOW, Case, Outcome, best_peer
 
 TITLES = {OURS: OURS, "r": "data.table", "polars": "Polars", "duckdb": "DuckDB", "pandas": "pandas"}
+METHOD = (
+    f"A peer's best spelling counts. A peer over {SLOW} times behind the fastest so far gets no "
+    "second run and no further spelling. Answers are compared by their rows' count and hashes; "
+    f"beyond {LONG_ROWS:,} rows, one row in a hundred is hashed."
+)
 SETKEY_BYTES_PER_ROW = 4 + 8  # the order, and the widest column
 
 Rows = Mapping[str, dict[str, Outcome]]
@@ -21,6 +27,7 @@ def report(record: Record) -> str:
     blocks = [f"{record.rows:,} rows, best of {record.runs}, on {record.machine}. {versions}."]
     if record.borrowed:
         blocks.append("**Not from one run:** the peers' figures were saved earlier.")
+    blocks.append(METHOD)
     for section in _times, _other_data, _memory, _growth, _threads, _spellings, _small:
         blocks += section(record)
     return "\n\n".join(blocks)
@@ -89,7 +96,11 @@ def _other_data(record: Record) -> Iterator[str]:
     for title, summarise in ("**Mean**", geometric_mean), ("**Worst**", min):
         figures = (summarise(each.values()) if each else None for each in scored.values())
         lines.append([title, *map(_ratio, figures)])
-    yield "Scores on other data, for the queries that each kind changes."
+    yield (
+        "Scores on other data, for the queries that each kind changes. R and pandas are left out "
+        f"where they took over {CONTENDER} times the fastest peer's time on the standard data, "
+        f"except on {' and '.join(f'*{d}*' for d in list(KINDS)[1:] if KINDS[d].all_peers)}."
+    )
     yield _table(["Query", *kinds], lines)
     yield " ".join(f"*{data}*: {KINDS[data].about}." for data in kinds)
 

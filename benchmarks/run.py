@@ -70,6 +70,15 @@ def best_peer(outcomes: dict[str, Outcome]) -> float:
     return min((each.best for engine, each in outcomes.items() if engine != OURS), default=math.inf)
 
 
+def build(cases: Sequence[Case], engines: Sequence[str], folder: Path) -> None:
+    """Builds now the tables that `run` would build when it came to them."""
+    for case in cases:
+        for name in QUERIES[case.query].inputs:
+            path = kinds.file(name, case.data, case.rows, folder)
+            if "r" in engines and case.measure == "time" and KINDS[case.data].all_peers:
+                exchange_r.export(path)
+
+
 def run(
     cases: Sequence[Case], engines: Sequence[str], runs: int, folder: Path, results: Results
 ) -> Iterator[None]:
@@ -86,7 +95,8 @@ def run(
                     start = time.perf_counter()
                     _run_family(process, family, runs, folder, results)
                     seconds = time.perf_counter() - start
-                    print(f"{measure}, {engine}, {name}: {seconds:.0f} s", file=sys.stderr)
+                    if seconds > 1:
+                        print(f"{engine}: {measure} on {name}, {seconds:.0f} s", file=sys.stderr)
                     if engine == "r":  # its collector slows with every string that it has seen
                         process.close()
             yield

@@ -93,8 +93,7 @@ requests <- list(
     answer <<- do.call(spelling, inputs)
     as.double(Sys.time() - start, units = "secs")
   },
-  digest = function(folder, per_row, sample = "") {
-    if (is.null(answer)) return(0)
+  write = function(folder, per_row, sample = "") {
     table <- if (is.data.table(answer)) answer else rbindlist(answer)
     rows <- nrow(table)
     if (per_row == "True") table <- table[, "value"]

@@ -6,14 +6,13 @@ import importlib
 import json
 import sys
 import time
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
 from benchmarks import tables
-from benchmarks.digest import LONG_ROWS, SAMPLE_ABOVE, digest, digest_file
+from benchmarks.digest import LONG_ROWS, SAMPLE_ABOVE
 from benchmarks.engines import Engine
 from benchmarks.kinds import ARROW_COLUMNS
 from benchmarks.queries import QUERIES
@@ -64,21 +63,21 @@ class Worker:
         self.answer = self.spelling(*inputs)
         return time.perf_counter() - start
 
-    def digest(self) -> dict[str, Any]:
+    def write(self, folder: str) -> int:
         engine, query, answer = self.engine, self.query, self.answer
-        if "target" in query.inputs:
-            return asdict(digest_file(self.inputs[-1], query))
+        rows = None
         if query.per_row:
             answer = engine.value(answer)
-        elif query.sample and (rows := len(answer)) > LONG_ROWS:
-            sample = engine.above(answer, query.sample, SAMPLE_ABOVE)
-            return asdict(digest(engine.to_arrow(sample), query, rows))
+        elif query.sample and len(answer) > LONG_ROWS:
+            rows, answer = len(answer), engine.above(answer, query.sample, SAMPLE_ABOVE)
         table = engine.to_arrow(answer)
-        return asdict(digest(table, query, len(table)))
+        tables.write(table, Path(folder, "answer.arrow"))
+        return rows or len(table)
 
 
 if __name__ == "__main__":
     worker = Worker(importlib.import_module(f"benchmarks.engines.with_{sys.argv[1]}").ENGINE)
+    gc.freeze()  # so that collecting between runs need not visit every module
     for line in sys.stdin:
         request, *arguments = line.rstrip("\n").split("\t")
         print(json.dumps(getattr(worker, request)(*arguments)), flush=True)

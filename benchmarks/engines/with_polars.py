@@ -50,7 +50,7 @@ def _plain(frame: pl.DataFrame) -> pl.DataFrame:
 
 def to_arrow(answer: pl.DataFrame | list[pl.DataFrame]) -> pa.Table:
     frame = pl.concat(answer) if isinstance(answer, list) else answer
-    return _plain(frame).to_arrow()
+    return _plain(frame).to_arrow(compat_level=pl.CompatLevel.oldest())
 
 
 def lazy(plan: Callable[..., pl.LazyFrame]) -> tuple[Spelling, ...]:
