@@ -149,7 +149,10 @@ QUERIES = {
     "rolling": lazy(lambda q: q.with_columns(value=col.price.rolling_mean(WINDOW).over("sym"))),
     "j3/turned": lazy(lambda x, medium: x.join(medium, on="id2", how="right")),
     "sort/missing": lazy(lambda g: g.sort("id3", "id4", nulls_last=True)),
-    "rowid/missing": lazy(lambda g: g.select(value=pl.int_range(1, pl.len() + 1).over("id3"))),
+    "rowid/missing": (
+        *lazy(lambda g: g.select(value=col.id3.is_null().cum_count().over("id3"))),
+        *lazy(lambda g: g.select(value=pl.int_range(1, pl.len() + 1).over("id3"))),
+    ),
 }
 
 ENGINE = Engine(
