@@ -76,6 +76,13 @@ def test_extract(pattern, x):
     check(x, x.str.extract(pattern), lambda s: (m := regex.search(s)) and m[min(regex.groups, 1)])
 
 
+def test_a_pattern_that_breaks_a_character_matters_only_in_a_row():
+    x = Column(["aé", "ab", "ab"])
+    assert x[1:].str.replace(r"\B", "-", regex=True).to_list() == ["a-b", "a-b"]
+    with pytest.raises(ValueError, match="inside a character"):
+        x.str.replace(r"\B", "-", regex=True)
+
+
 def test_patterns_and_several_affixes():
     x = Column(["ab-cd", "aa"])
     assert x.str.replace(r"(\w)(\w)", r"\2\1", regex=True).to_list() == ["ba-dc", "aa"]

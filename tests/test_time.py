@@ -1,7 +1,7 @@
 """Dates, times and zones, against Python's datetime and zoneinfo."""
 
 import calendar
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta, timezone
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -226,6 +226,8 @@ def test_what_is_written_is_read_back(format, values):
         ("2031Z", "%Y%z", datetime(2031, 1, 1, tzinfo=UTC)),
         ("2031-02-31", "%F", None),
         ("1900-02-29", "%F", None),
+        ("2031-0:-01", "%F", None),
+        ("2031.01.01", "%F", None),
         ("2031-13-01", "%F", None),
         ("2031-00-01", "%F", None),
         ("31-01-01", "%F", None),
@@ -246,6 +248,12 @@ def test_reading(text, format, expected):
     if expected is None:
         with pytest.raises(ValueError, match="strict=False"):
             Column([None, text]).str.to_datetime(format)
+
+
+@given(st.lists(st.text("0123/:", min_size=8, max_size=8) | st.just("01/02/03"), max_size=3))
+def test_text_is_read_alike_whatever_stands_beside_it(texts):
+    alone, mixed = (Column(x, str).str.to_date("%d/%m/%y", False) for x in (texts, [*texts, "?"]))
+    assert alone.to_list() == mixed.to_list()[:-1]
 
 
 def test_text_that_is_in_no_row_is_not_read():
@@ -274,6 +282,7 @@ def test_make_date_and_from_epoch():
     assert dt.from_epoch([-1.25, None], zone=None).to_list() == [EPOCH - HOUR / 2880, None]
     assert dt.from_epoch([1500], "ms")[0] == datetime(1970, 1, 1, 0, 0, 1, 500_000, UTC)
     assert dt.from_epoch([0], zone="Asia/Tokyo").dt.hour()[0] == 9
+    assert dt.from_epoch([0], zone=timezone(-2 * HOUR, "X")).dtype == "datetime[s, -02:00]"
     assert dt.from_epoch([-1], "D")[0] == date(1969, 12, 31)
 
 
@@ -339,6 +348,10 @@ def test_overflow_raises(attempt):
     [
         (lambda: Column(["2031-01-01"]).dt.year(), "to_date"),
         (lambda: (DAY - DAY).dt.hour(), r"\.dt\.days\(\)"),
+        (lambda: f.d.dt.year == 2031, r"Call it: \.dt\.year\(\)"),
+        (lambda: DataTable(d=DAY)[:, f.d.dt], "not a value"),
+        (lambda: Column(["2031-01-01T00:00Z"]).str.to_datetime(), "with offsets"),
+        (lambda: dt.seq(1, 2, f.x), "one step"),
         (lambda: DAY.dt.days(), "needs durations"),
         (lambda: DAY.dt.weekday(), "isowday"),
         (lambda: DAY.dt.floor("1d"), "'quarter'"),

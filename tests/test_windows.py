@@ -266,6 +266,8 @@ def test_the_other_spellings_of_ewm_mean():
         (lambda x: x.frollsum(2, align="centre"), "'center'"),
         (lambda x: x.frollsum(2, index=[1, 3, 2]), "2 comes after 3"),
         (lambda x: x.frollsum(2, index=[1, None, 2]), "missing value"),
+        (lambda x: x.frollsum(2, index=[]), "one column"),
+        (lambda x: x.astype("duration").frollsum(2), "dt.seconds"),
         (lambda x: x.frollsum(0, index=x), "more than 0"),
         (lambda x: x.frollsum(timedelta(1), index=x), "is a number"),
         (lambda x: x.frollsum(2, index=x.astype(str)), "numbers, dates or times"),

@@ -135,6 +135,8 @@ def seq(start: object, end: object, by: object = 1) -> Any:
     `by` is a number (days for dates, seconds for datetimes), a timedelta, or text such as
     "month" or "2 weeks". If it leads away from `end`, there are no values.
     """
+    if isinstance(by, Expr):
+        raise KindError(f"seq has one step for all groups, so it cannot be {by!r}.")
     step = ranges.step_of(by)
     first = Node(Kind.REDUCTION, ranges.only, "", (to_node(start),))
     last = Node(Kind.REDUCTION, ranges.only, "", (to_node(end),))

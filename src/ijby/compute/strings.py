@@ -1,8 +1,8 @@
 """Functions of text, each run once for each string of a pool. A category gives plain text."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import reduce
 from itertools import count
 from typing import Any
@@ -13,9 +13,9 @@ from ijby.compute import text
 from ijby.compute.cast import astype
 from ijby.compute.exact import blank, described
 from ijby.compute.lookup import on_strings
-from ijby.data.arrays import gather
-from ijby.data.arrow import from_arrow, pool_to_arrow
-from ijby.data.dtypes import INT64, STR, DType, carried
+from ijby.data.arrays import Array, gather
+from ijby.data.arrow import from_arrow, pool_to_arrow, to_arrow
+from ijby.data.dtypes import INT64, STR, DType, Kind, carried
 from ijby.data.pool import Pool
 from ijby.data.python import item
 from ijby.data.vector import Vector
@@ -62,27 +62,33 @@ def recased(vector: Vector, case: str) -> Vector:
     return on_strings(vector, change, f".str.{case}()")
 
 
-@contextmanager
-def _explaining(pattern: str) -> Iterator[None]:
+def _by_pattern(vector: Vector, function: Callable[[Any], Any], pattern: str, what: str) -> Vector:
     import pyarrow as pa
 
     try:
-        yield
+        with suppress(InvalidError):  # a broken character, but perhaps of a string in no row
+            return on_strings(vector, function, what)
+        own = text.every_string(vector.pool.take(vector.data)).without(vector.missing())
+        return on_strings(own, function, what)
+    except InvalidError:
+        problem = r"it matches inside a character, as \B and \C can"
     except pa.ArrowInvalid as error:
-        lacks = re.search(r"\(\?<?[=!]|\\[1-9]", pattern)
-        hint = " RE2 has no lookaround and no backreferences." if lacks else ""
-        raise InvalidError(
-            f"the regular expression {shown(pattern)} cannot be used: {str(error)!r}.{hint}"
-        ) from None
+        problem = repr(str(error))
+        if re.search(r"\(\?<?[=!]|\\[1-9]", pattern):
+            problem += ". RE2 has no lookaround and no backreferences"
+    raise InvalidError(f"the regular expression {shown(pattern)} cannot be used: {problem}.")
 
 
 def replace(vector: Vector, old: str, new: str, regex: bool) -> Vector:
+    import pyarrow.compute as pc
+
     if old and not regex:
         return by_arrow(vector, "replace", "replace_substring", (old, new))
-    # Arrow's literal search never ends on empty text, which as a pattern means the same.
+    # Arrow's literal search does not take empty text, which as a pattern means the same.
     new = new if regex else new.replace("\\", "\\\\")
-    with _explaining(old):
-        return by_arrow(vector, "replace", "replace_substring_regex", (old, new))
+    return _by_pattern(
+        vector, lambda s: pc.replace_substring_regex(s, old, new), old, ".str.replace()"
+    )
 
 
 def extract(vector: Vector, pattern: str) -> Vector:
@@ -103,8 +109,7 @@ def extract(vector: Vector, pattern: str) -> Vector:
         absent = pc.struct_field(pc.extract_regex_span(strings, named), "g0").is_null()
         return pc.replace_with_mask(found, absent, pa.nulls(absent.true_count, found.type))
 
-    with _explaining(pattern):
-        return on_strings(vector, first_group, ".str.extract()")
+    return _by_pattern(vector, first_group, pattern, ".str.extract()")
 
 
 def split(vector: Vector, sep: str, names: Sequence[str]) -> Vector:
@@ -113,7 +118,7 @@ def split(vector: Vector, sep: str, names: Sequence[str]) -> Vector:
 
     vector = checked_strings(vector, "tstrsplit")
     lists = pc.split_pattern(pool_to_arrow(vector.pool), sep)
-    parts = gather(_counted(lists)[2], vector.data, fill=0)
+    parts = gather(_counted(lists)[1], vector.data, fill=0)
     if (surplus := parts > len(names)).any():
         row = int(surplus.argmax())
         raise InvalidError(
@@ -124,18 +129,19 @@ def split(vector: Vector, sep: str, names: Sequence[str]) -> Vector:
     return Vector(carried(lists.type), vector.data, carried=lists)
 
 
-def _counted(lists: Any) -> tuple[Pool, Any, Any]:
-    """All parts, the first of each list, and how many it has."""
-    pool, offsets = from_arrow(lists.values).pool, from_arrow(lists.offsets).data
-    ends_empty = pool.offsets[offsets[1:]] == pool.offsets[offsets[1:] - 1]
-    return pool, offsets[:-1], np.diff(offsets) - ends_empty
+def _counted(lists: Any) -> tuple[Array, Array]:
+    """Each list's first part among all parts, and how many it has."""
+    import pyarrow.compute as pc
+
+    offsets = from_arrow(lists.offsets).data
+    last_lengths = gather(from_arrow(pc.binary_length(lists.values)).data, offsets[1:], base=1)
+    return offsets[:-1], np.diff(offsets) - (last_lengths == 0)
 
 
 def part(lists: Vector, at: int) -> Vector:
-    pool, firsts, sizes = _counted(lists.carried)
-    codes = np.where(at < sizes, firsts + at, -1).astype(np.int32)
-    parts = text.every_string(pool.take(codes)).without(codes < 0)
-    return text.coded_if_repeating(parts).take(lists.data)
+    firsts, sizes = _counted(lists.carried)
+    parts = lists.carried.values.take(to_arrow(Vector.of(firsts + at, at >= sizes)))
+    return text.coded_if_repeating(from_arrow(parts)).take(lists.data)
 
 
 def affixed(vector: Vector, name: str, affixes: Sequence[str]) -> Vector:
@@ -149,4 +155,11 @@ def affixed(vector: Vector, name: str, affixes: Sequence[str]) -> Vector:
 
 
 def read_iso(vector: Vector, dtype: DType, strict: bool) -> Vector:
-    return astype(checked_strings(vector, f"reading a {dtype.kind.value}"), dtype, strict)
+    try:
+        return astype(checked_strings(vector, f"reading a {dtype.kind.value}"), dtype, strict)
+    except InvalidError as error:
+        offsets = ', or for ISO text with offsets use .astype("datetime[us, UTC]")'
+        hint = offsets if dtype.kind is Kind.DATETIME else ""
+        raise InvalidError(
+            f"{error} If it is written another way, give its format{hint}."
+        ) from None

@@ -5,7 +5,8 @@ Formats mean the same on every system and in every locale, which those of the C 
 
 import re
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,15 @@ from ijby.compute.calendar import Counts
 from ijby.compute.exact import described
 from ijby.compute.grouping import find_groups
 from ijby.compute.strings import checked_strings
-from ijby.compute.times import SECOND, WITH_DAYS, Clock, checked, from_seconds, out_of_range
+from ijby.compute.times import (
+    SECOND,
+    WITH_DAYS,
+    Clock,
+    checked,
+    date_of,
+    from_seconds,
+    out_of_range,
+)
 from ijby.compute.zones import DAY
 from ijby.data.arrays import Array, Mask
 from ijby.data.arrow import from_arrow, pool_to_arrow
@@ -112,6 +121,8 @@ def strftime(vector: Vector, tokens: Sequence[Token]) -> Vector:
             raise KindError(f"%{directive} needs a time zone, and {described(vector)} has none.")
         if vector.dtype is TIME and directive not in _OF_CLOCKS:
             raise KindError(f"%{directive} needs a date, and {described(vector)} has none.")
+    if not any(token.directive in _OF_CLOCKS + _OF_ZONES for token in tokens):
+        vector = date_of(vector)  # of which there are fewer
     groups = find_groups([vector.like(vector.data)])
     clock = Clock(vector.like(vector.data).take(groups.firsts, complete=True))
     cells = np.concatenate(
@@ -186,6 +197,8 @@ _PATTERNS = {
     ".f": r"(?:\.(?P<fraction>\d{1,9}))?",
     **dict.fromkeys(("z", ":z"), _OFFSET),
 }
+_WORDS = {"month_name": _NAMES["b"], "weekday": _NAMES["a"], "half": _NAMES["p"]}
+_WORDS["sign"] = ("-", "", "+")
 
 
 class Reading(NamedTuple):
@@ -194,6 +207,7 @@ class Reading(NamedTuple):
     format: str
     pattern: str
     directives: frozenset[str]
+    tokens: Sequence[Token]
 
 
 def reading_of(format: str, needs_year: bool) -> Reading:
@@ -217,7 +231,7 @@ def reading_of(format: str, needs_year: bool) -> Reading:
         problem = "has a day but no month. That is %m, as %M is the minute"
     if problem:
         raise InvalidError(f"the format {shown(format)} {problem}.")
-    return Reading(format, rf"(?i)^\s*{pattern}\s*$", found)
+    return Reading(format, rf"(?i)^\s*{pattern}\s*$", found, tokens)
 
 
 def _pattern(token: Token, crowded: bool) -> str:
@@ -233,56 +247,80 @@ def _pattern(token: Token, crowded: bool) -> str:
 
 
 class _Fields:
-    """What a pattern finds in each string of a pool."""
+    """The numbers that a format finds in each string of a pool. A name gives its place, from 1."""
 
-    def __init__(self, pool: Pool, pattern: str) -> None:
-        import pyarrow.compute as pc
-
-        found = pc.extract_regex(pool_to_arrow(pool), pattern)
-        self._size = len(pool)
-        self._texts = {field.name: found.field(field.name) for field in found.type}
-        self.unread: Mask = from_arrow(found.is_null()).data
+    def __init__(self, numbers: dict[str, Counts], unread: Mask) -> None:
+        self._numbers = numbers
+        self.unread = unread
 
     def __contains__(self, field: str) -> bool:
-        return field in self._texts
+        return field in self._numbers
 
     def number(self, field: str, default: int = 0) -> Counts:
-        import pyarrow.compute as pc
+        if field in self._numbers:
+            return self._numbers[field]
+        return np.broadcast_to(np.int64(default), len(self.unread))
 
-        if field not in self._texts:
-            return np.full(self._size, default, np.int64)
-        digits: Any = self._texts[field]
-        digits = (
-            pc.ascii_rpad(digits, 9, "0") if field == "fraction" else pc.ascii_lpad(digits, 1, "0")
+
+def _fields_by_place(pool: Pool, tokens: Sequence[Token]) -> _Fields | None:
+    """The quick way, if the format has only numbers and every string has all their digits."""
+    template, places = b"", {}
+    for token in tokens:
+        if token.directive and token.directive not in _NUMBERS:
+            return None
+        field, width = _NUMBERS.get(token.directive, ("", 0))
+        places[field] = range(len(template), len(template) + width)
+        template += token.literal.encode() + b"0" * width
+    if (np.diff(pool.offsets) != len(template)).any():
+        return None
+    cells = pool.bytes[pool.offsets[0] : pool.offsets[-1]].reshape(len(pool), len(template))
+    digits = np.ascontiguousarray((cells - np.frombuffer(template, np.uint8)).T)
+    most = np.zeros(len(template), np.uint8)
+    most[[at for span in places.values() for at in span]] = 9
+    if (digits.max(axis=1, initial=0) > most).any():
+        return None
+    numbers = {
+        field: reduce(lambda n, at: n * 10 + digits[at], span, np.zeros(1, np.uint16)).astype(
+            np.int64
         )
-        number = from_arrow(digits.cast("int64"))
-        return number.data if number.mask is None else np.where(number.mask, default, number.data)
+        for field, span in places.items()
+        if field
+    }
+    return _Fields(numbers, np.zeros(len(pool), np.bool_))
 
-    def place(self, field: str, names: Sequence[str]) -> Counts:
-        """Which of the names it is, by its first three letters."""
-        import pyarrow.compute as pc
 
-        known = pool_to_arrow(Pool.of([name.lower() for name in names], distinct=True))
-        starts = pc.ascii_lower(pc.utf8_slice_codeunits(self._texts[field], 0, 3))
-        places = from_arrow(pc.index_in(starts, known))
-        if places.mask is None:
-            return places.data.astype(np.int64)
-        self.unread |= places.mask
-        return np.where(places.mask, 0, places.data.astype(np.int64))
+def _fields_by_pattern(pool: Pool, pattern: str) -> _Fields:
+    import pyarrow.compute as pc
+
+    found = pc.extract_regex(pool_to_arrow(pool), pattern)
+    numbers, unread = {}, from_arrow(found.is_null()).data
+    for field in (field.name for field in found.type):
+        texts = found.field(field)
+        if field in _WORDS:
+            known = pool_to_arrow(Pool.of([word.lower() for word in _WORDS[field]], distinct=True))
+            starts = pc.ascii_lower(pc.utf8_slice_codeunits(texts, 0, 3))
+            number = from_arrow(pc.index_in(starts, known))
+        else:
+            pad, width = (pc.ascii_rpad, 9) if field == "fraction" else (pc.ascii_lpad, 1)
+            number = from_arrow(pad(texts, width, "0").cast("int64"))
+        numbers[field] = number.data.astype(np.int64) + (field in _WORDS)
+        if number.mask is not None:
+            numbers[field][number.mask] = 0
+            unread |= number.mask
+    return _Fields(numbers, unread)
 
 
 def _read_days(fields: _Fields, reading: Reading) -> Array:
     year = fields.number("year", 1970)
     if "y" in reading.directives:
         year = year + np.where(year < 69, 2000, 1900)
-    named = "month_name" in fields
-    month = fields.place("month_name", _NAMES["b"]) + 1 if named else fields.number("month", 1)
+    month = fields.number("month_name" if "month_name" in fields else "month", 1)
     days, impossible = calendar.days_of(year, month, fields.number("day", 1))
     if "yday" in fields:
         days += fields.number("yday") - 1
         impossible |= calendar.year(days) != year
     if "weekday" in fields:
-        impossible |= calendar.isowday(days) != fields.place("weekday", _NAMES["a"]) + 1
+        impossible |= calendar.isowday(days) != fields.number("weekday")
     fields.unread |= impossible
     return days
 
@@ -291,7 +329,7 @@ def _read_seconds(fields: _Fields) -> Array:
     hour, minute, second = map(fields.number, ("hour", "minute", "second"))
     if "half" in fields:
         fields.unread |= (hour < 1) | (hour > 12)
-        hour = hour % 12 + 12 * fields.place("half", _NAMES["p"])
+        hour = hour % 12 + 12 * (fields.number("half") - 1)
     fields.unread |= (hour > 23) | (minute > 59) | (second > 59)
     return hour * 3600 + minute * 60 + second
 
@@ -301,13 +339,14 @@ def _read_offsets(fields: _Fields) -> Array:
         fields.number(f"offset_{part}") for part in ("hour", "minute", "second")
     )
     fields.unread |= hour > 23
-    return (hour * 3600 + minute * 60 + second) * (fields.place("sign", ["-", "", "+"]) - 1)
+    return (hour * 3600 + minute * 60 + second) * (fields.number("sign") - 2)
 
 
 def strptime(vector: Vector, reading: Reading, dtype: DType, strict: bool) -> Vector:
     """A date or time is as it is written; a datetime with an offset is given in UTC."""
     vector = checked_strings(vector, f"reading a {dtype.kind.value}")
-    fields = _Fields(vector.pool, reading.pattern)
+    pool = vector.pool
+    fields = _fields_by_place(pool, reading.tokens) or _fields_by_pattern(pool, reading.pattern)
     days, seconds = _read_days(fields, reading), _read_seconds(fields)
     nanoseconds = fields.number("fraction")
     if dtype is DATE:

@@ -47,10 +47,19 @@ class _Edges(NamedTuple):
     partial: bool
 
 
+def _numbers(groups: Groups, vector: Vector, name: str) -> Array:
+    if vector.dtype.is_temporal:
+        raise KindError(
+            f"{name} needs numbers, not {described(vector)}. For a duration take .dt.seconds() or "
+            ".dt.days() first, and for a date or time .astype(int)."
+        )
+    return as_floats(groups.arranged(vector), name)
+
+
 def roll(
     groups: Groups, vector: Vector, *columns: Vector, window: Window, name: str, skipna: bool
 ) -> Vector:
-    values = as_floats(groups.arranged(vector), name)
+    values = _numbers(groups, vector, name)
     edges, undefined = _edges(groups, window, columns)
     out = allocate(len(values), np.float64)
     _KERNELS[name](values, edges, skipna, out)
@@ -90,7 +99,7 @@ def roll_function(
 
 
 def ewm_mean(groups: Groups, vector: Vector, alpha: float, adjust: bool) -> Vector:
-    values = as_floats(groups.arranged(vector), "ewm_mean")
+    values = _numbers(groups, vector, "ewm_mean")
     out = allocate(len(values), np.float64)
     _native.ewm_mean(values, groups.offsets, alpha, adjust, out)
     return groups.restored(Vector.of(out))

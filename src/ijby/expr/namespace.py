@@ -3,19 +3,24 @@
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NoReturn, TypeVar
 
-from ijby.errors import no_such_method
+from ijby.errors import KindError, no_such_method
+from ijby.expr.build import HoldsNode
 from ijby.expr.operators import Operators
 
 Owner = TypeVar("Owner", bound=Operators)  # an expression or a Column
 
 
-class Namespace(Generic[Owner]):
+class Namespace(HoldsNode, Generic[Owner]):
     __slots__ = ("_owner",)
     _prefix: ClassVar[str]
     _habits: ClassVar[Mapping[str, str]]
 
     def __init__(self, owner: Owner) -> None:
         self._owner = owner
+
+    @property
+    def _node(self) -> NoReturn:
+        raise KindError(f".{self._prefix} is not a value. Call one of its methods.")
 
     def _each(
         self, function: Callable[..., Any], name: str, /, *args: object, **options: Any

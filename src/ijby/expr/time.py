@@ -1,19 +1,24 @@
 """The methods on dates, times and durations: `.dt`."""
 
 import datetime
-from typing import ClassVar, Self
+from collections.abc import Callable
+from functools import partial, update_wrapper
+from types import MethodType
+from typing import Any, ClassVar, NoReturn, Self, TypeVar, cast
 
 from ijby.compute import time_text, times
 from ijby.compute.convert import as_vector
 from ijby.data.dtypes import NANOSECONDS, Kind, tzinfo_of
-from ijby.errors import InvalidError, check_choice, checked_text, listed, shown
+from ijby.errors import InvalidError, KindError, check_choice, checked_text, listed, shown
 from ijby.expr.namespace import Namespace, Owner
 from ijby.expr.operators import Operators
 
 
 def checked_zone(zone: object) -> str:
     """A zone's name, from that or from a ZoneInfo."""
-    name = "UTC" if zone is datetime.UTC else checked_text("a zone", getattr(zone, "key", zone))
+    if isinstance(zone, datetime.timezone):
+        zone = str(datetime.timezone(zone.utcoffset(None))).removeprefix("UTC") or "UTC"
+    name = checked_text("a zone", getattr(zone, "key", zone))
     tzinfo_of(name)
     return name
 
@@ -29,6 +34,30 @@ def _nanoseconds_in(unit: object) -> int:
         f"floor cannot use {shown(unit)}. Give a positive timedelta, or one of "
         f"{listed([*times.CALENDAR_UNITS, *times.FIXED_UNITS])}."
     )
+
+
+class _Uncalled(partial[Any]):
+    """A bound method that refuses to be compared. In pandas `.dt.year == 2031` is a test; on an
+    ordinary method it would quietly be False.
+    """
+
+    def _refuse(self, other: object) -> NoReturn:
+        name = self.func.__name__
+        raise KindError(f".dt.{name} is a method. Call it: .dt.{name}().")
+
+    __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _refuse
+    __add__ = __sub__ = __mul__ = __floordiv__ = __mod__ = _refuse
+    __hash__ = object.__hash__
+
+
+_Method = TypeVar("_Method", bound=Callable[..., Any])
+
+
+def _to_be_called(method: _Method) -> _Method:
+    def bound(self: object) -> object:
+        return update_wrapper(_Uncalled(method, self), MethodType(method, self))
+
+    return cast(_Method, property(bound, doc=method.__doc__))
 
 
 class Time(Namespace[Owner]):
@@ -62,14 +91,17 @@ class Time(Namespace[Owner]):
     def _part(self, name: str) -> Owner:
         return self._each(times.part, name, name=name)
 
+    @_to_be_called
     def year(self) -> Owner:
         """The year."""
         return self._part("year")
 
+    @_to_be_called
     def quarter(self) -> Owner:
         """The quarter, 1 to 4."""
         return self._part("quarter")
 
+    @_to_be_called
     def month(self) -> Owner:
         """The month, 1 to 12."""
         return self._part("month")
@@ -90,6 +122,7 @@ class Time(Namespace[Owner]):
         """The day of the week, from 1 for Monday."""
         return self._part("isowday")
 
+    @_to_be_called
     def week(self) -> Owner:
         """The week, where the first seven days of the year are week 1."""
         return self._part("week")
@@ -110,22 +143,27 @@ class Time(Namespace[Owner]):
         """The year and quarter as one number: 2031.5 is the third."""
         return self._part("yearqtr")
 
+    @_to_be_called
     def hour(self) -> Owner:
         """The hour, 0 to 23."""
         return self._part("hour")
 
+    @_to_be_called
     def minute(self) -> Owner:
         """The minute, 0 to 59."""
         return self._part("minute")
 
+    @_to_be_called
     def second(self) -> Owner:
         """The whole second, 0 to 59."""
         return self._part("second")
 
+    @_to_be_called
     def nanosecond(self) -> Owner:
         """The part of a second, in nanoseconds."""
         return self._part("nanosecond")
 
+    @_to_be_called
     def days(self) -> Owner:
         """A duration's whole length in days, as a float."""
         return self._each(times.total, "days", unit="day")
@@ -138,14 +176,17 @@ class Time(Namespace[Owner]):
         """A duration's whole length in minutes, as a float."""
         return self._each(times.total, "minutes", unit="minute")
 
+    @_to_be_called
     def seconds(self) -> Owner:
         """A duration's whole length in seconds, as a float."""
         return self._each(times.total, "seconds", unit="second")
 
+    @_to_be_called
     def date(self) -> Owner:
         """The date on the local calendar."""
         return self._each(times.date_of, "date")
 
+    @_to_be_called
     def time(self) -> Owner:
         """The time of day on the local clock."""
         return self._each(times.time_of, "time")

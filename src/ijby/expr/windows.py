@@ -33,7 +33,9 @@ class WindowMethods(Operators):
             raise InvalidError(f"{label} needs the width of its window, not {shown(n)}.")
         columns = [] if is_fixed else [width]
         if index is not None:
-            columns += named_nodes([index])
+            if len(indexes := named_nodes([index])) != 1:
+                raise InvalidError(f"index= is one column, not {shown(index)}.")
+            columns += indexes
         options["window"] = windows.Window(
             width.op if is_fixed else None, align, checked_flag("partial", partial)
         )
