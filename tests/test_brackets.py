@@ -1,6 +1,7 @@
 """Each form of i and j, and the kind of result that it gives."""
 
 import pickle
+import sys
 from functools import reduce
 from operator import add, or_
 
@@ -172,6 +173,11 @@ def test_an_expression_is_shown_as_written_and_can_be_pickled(table):
     item = (f.v1[f["a b"] == "low"].sum() * 2).over("g")
     assert repr(item) == "(f.v1[(f['a b'] == 'low')].sum() * 2).over(f.g)"
     assert table[:, pickle.loads(pickle.dumps(item))].to_list() == [8, 8, 6, 0]
+
+
+def test_f_completes_the_columns_of_the_sessions_tables(table, monkeypatch):
+    monkeypatch.setattr(sys.modules["__main__"], "table", table, raising=False)
+    assert dir(f) == ["g", "v1", "v2"]
 
 
 def test_thousands_of_terms(table):

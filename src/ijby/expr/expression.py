@@ -1,5 +1,6 @@
 """Expr, and the symbols from which expressions start."""
 
+import sys
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NoReturn
@@ -7,6 +8,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ijby.compute import logic
+from ijby.data.state import State
 from ijby.errors import InvalidError, KindError, checked_text
 from ijby.expr.build import ROW_POSITIONS, call, keys, named_nodes
 from ijby.expr.methods import Methods
@@ -117,6 +119,12 @@ class Columns:
             return Expr(column(columns, self.__table))
         one = isinstance(columns, int | np.integer)
         return Expr(Node(Kind.SEVERAL, Listed.of(columns), self.__table, (), {"one": one}))
+
+    def __dir__(self) -> list[str]:
+        """For completion, which cannot know the query: the columns of the session's tables."""
+        held = list(vars(sys.modules["__main__"]).values())
+        tables = (value for value in held if issubclass(type(value), State))
+        return list({name for t in tables for name in t._frame.columns if name.isidentifier()})
 
     def __iter__(self) -> NoReturn:
         raise KindError(f"{self!r} only names columns, as in {self!r}.x. For all of them, use SD.")
