@@ -104,8 +104,8 @@ IJBY_WIDE std::pair<int, int> wrap_block(const i64* a, const i64* b, size_t coun
   return {std::bit_width(lefts), std::bit_width(rights)};
 }
 
-// out[k] = a[k] op b[k] modulo 2**64, for +, - or *. Returns whether any result may have wrapped.
-// Requires: int64 holds all the values.
+// out[k] = a[k] op b[k] modulo 2**64, for +, - or *. Returns whether any result may have wrapped,
+// which is not to be trusted if a value is beyond int64.
 bool wrapping(Array a, const char* name, Array b, Out<i64> out) {
   const char op = name[0];
   const auto block = op == '+'   ? wrap_block<std::plus<>>

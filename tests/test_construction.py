@@ -81,6 +81,7 @@ def test_nan_among_objects_is_missing():
         ({1, 2}, "sorted"),
         (np.zeros((2, 2)), "one dimension"),
         (np.array([1], "m8[M]"), "exactly"),
+        (np.array([1], "m8"), "a unit"),
     ],
 )
 def test_values_that_no_type_holds_are_refused(values, advice):

@@ -149,6 +149,12 @@ def test_the_type_of_a_choice():
         dt.fifelse([True, False], "a", 1)
 
 
+def test_text_beside_a_category_goes_by_its_levels():
+    sizes = column(["high", "low"], "category")
+    for xs in (sizes, "mid"), ("mid", sizes), (None, "mid", sizes):
+        assert dt.pmin(*xs, skipna=True).to_list() == ["mid", "low"]
+
+
 def test_sums_across_columns():
     table = DataTable(a=[1, None, None], b=[0.5, 2, None], c=[True, True, None])
     assert table[:, dt.SD.sum(axis=1)].to_list() == [2.5, 3, 0]
@@ -172,7 +178,7 @@ def test_isin_takes_any_collection():
     for values in ["2031-01-01"], {days[0]}, "2031-01-01", np.array(["2031-01-01"], "M8[D]"):
         assert days.isin(values).to_list() == [True, False]
     assert days.isin([]).to_list() == [False, False]
-    assert days.isin([None]).to_list() == [False, True]
+    assert days.isin([None]).to_list() == days.isin([math.nan]).to_list() == [False, True]
     assert dt.factor(["a", "b"]).isin(["b", "z"]).to_list() == [False, True]
 
 

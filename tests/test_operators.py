@@ -182,7 +182,7 @@ def test_powers():
     assert (Column([3, -2]) ** [39, 63]).to_list() == [3**39, -(2**63)]
     assert (Column([2, 4]) ** [-1, 2]).to_list() == [0.5, 16.0]
     assert (Column([None, 1.0, -1.0]) ** [0, None, 0.5]).to_list() == [None] * 3
-    for exponent in 63, 2**62:
+    for exponent in 63, 2**62, 2**63:
         with pytest.raises(OverflowError):
             _ = Column([2]) ** exponent
 

@@ -2,9 +2,11 @@
 
 import datetime
 import math
+from decimal import Decimal
 from itertools import product
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -124,6 +126,14 @@ def test_objects_are_written_as_they_are():
     table = DataTable(o=Column([{}, {}, {}]))
     table.set(0, "o", {"a": 1})[1:, let(o=Column([[1, 2]], object))].set(2, "o", "text")
     assert table["o"].to_list() == [{"a": 1}, [1, 2], "text"]
+
+
+def test_a_column_of_an_arrow_type_keeps_it_if_the_values_fit():
+    table = DataTable(d=pa.array([Decimal("1.5"), Decimal("2.5"), None]))
+    table.set(2, "d", Decimal("7"))[:2, let(d=f.d.shift())]
+    assert (type_of(table, "d"), table["d"].to_list()) == ("decimal128(2, 1)", [None, 1.5, 7])
+    table.set(0, "d", Decimal("0.25"))
+    assert (type_of(table, "d"), table["d"].to_list()) == ("object", [0.25, 1.5, 7])
 
 
 def test_many_strings_at_once_and_one_cell_many_times():

@@ -70,13 +70,12 @@ def _on_integers(a: Vector, b: Vector, op: str) -> Vector:
     if op in ("//", "%"):
         missing = either(missing, present_among(run_ufunc(np.logical_not, b.data), b))
         data, doubtful = _divided(a, b, op)
-    elif op != "**" and surely_holds(INT64, a) and surely_holds(INT64, b):
+    elif op == "**":
+        data, doubtful = _powers(a, b)
+    else:
         data = allocate(common_size(a, b), np.int64)
         doubtful = _native.wrapping(a.data, op, b.data, data)
-    else:
-        right = np.where(b.mask, 0, b.data) if op == "**" and b.mask is not None else b.data
-        data = run_ufunc(UFUNCS[op], a.data, right, dtype=np.int64, casting="unsafe")
-        doubtful = op != "**" or _bits(a) * integer_range(b.numbers)[1] >= 64
+        doubtful = doubtful or not (surely_holds(INT64, a) and surely_holds(INT64, b))
     result = Vector(INT64, data).without(missing)
     if doubtful:
         _settle_large_results(a, b, op, result)
@@ -85,6 +84,16 @@ def _on_integers(a: Vector, b: Vector, op: str) -> Vector:
 
 def _bits(integers: Vector) -> int:
     return max(map(abs, integer_range(integers.numbers))).bit_length()
+
+
+def _powers(a: Vector, b: Vector) -> tuple[Array, bool]:
+    """Powers, and whether any may be wrong. Requires: no exponent is negative."""
+    most = integer_range(b.numbers)[1]
+    if most not in _INT64:
+        raise _overflow(f"the exponent {most}")
+    exponents = b.data if b.mask is None else np.where(b.mask, 0, b.data)
+    data = run_ufunc(np.power, a.data, exponents, dtype=np.int64, casting="unsafe")
+    return data, _bits(a) * most >= 64
 
 
 def _divided(a: Vector, b: Vector, op: str) -> tuple[Array, bool]:

@@ -160,5 +160,18 @@ def together(column: Vector, values: Vector) -> tuple[Vector, Vector]:
 
 def widened(column: Vector, values: Vector) -> tuple[Vector, Vector]:
     """Both in one type that holds them exactly. Text may be ISO text for the column's times."""
+    if column.dtype.kind is Kind.CARRIED and values.dtype is OBJECT:
+        values = _carried_if_exact(values, column.dtype)
     wide, fit = unify([column, iso_text_for(values, column.dtype)])
     return wide, fit
+
+
+def _carried_if_exact(objects: Vector, dtype: DType) -> Vector:
+    import pyarrow as pa
+
+    values = to_list(objects)
+    try:
+        array = pa.array(values, dtype.arrow)
+        return from_arrow(array) if array.to_pylist() == values else objects
+    except (pa.ArrowException, ValueError, TypeError, OverflowError):
+        return objects

@@ -7,7 +7,15 @@ import numpy as np
 from ijby import _native
 from ijby.compute import text
 from ijby.compute.digits import digits_of
-from ijby.compute.exact import EXACT_INTEGERS, exactly, family, mismatch, surely_holds, unify
+from ijby.compute.exact import (
+    EXACT_INTEGERS,
+    exactly,
+    family,
+    is_all_nan,
+    mismatch,
+    surely_holds,
+    unify,
+)
 from ijby.compute.grouping import check_comparable
 from ijby.compute.parse import iso_text_for
 from ijby.compute.sorting import sort_digits
@@ -33,15 +41,17 @@ _LARGEST = {name: float(np.finfo(name).max) for name in ("float32", "float64")}
 
 
 def of_one_family(a: Vector, b: Vector, problem: str) -> tuple[Vector, Vector]:
-    """The two, with None and ISO text given the other's type. Raises if they cannot be compared."""
+    """The two, with None, NaN and ISO text given the other's type. Raises if they are unlike."""
     if a.dtype.is_number and b.dtype.is_number:
         return a, b
     check_comparable(a)
     check_comparable(b)
     if family(a.dtype) == family(b.dtype):
         return a, b
-    if a.is_untyped() or b.is_untyped():
-        return (b.blank(len(a)), b) if a.is_untyped() else (a, a.blank(len(b)))
+    if a.is_untyped():
+        return b.blank(len(a)), b
+    if b.is_untyped() or is_all_nan(b):
+        return a, a.blank(len(b))
     a, b = iso_text_for(a, b.dtype), iso_text_for(b, a.dtype)
     if family(a.dtype) != family(b.dtype):
         raise mismatch(problem, a, b)

@@ -12,7 +12,7 @@ from ijby.compute.compare import compare, in_level_order
 from ijby.compute.exact import described, unify
 from ijby.compute.threads import common_size, run_ufunc
 from ijby.data.arrays import Array, Mask, allocate, either, filled
-from ijby.data.dtypes import BOOL, Kind
+from ijby.data.dtypes import BOOL, CATEGORY, Kind
 from ijby.data.python import from_scalar
 from ijby.data.vector import Vector
 from ijby.errors import KindError
@@ -119,13 +119,15 @@ def extreme(*vectors: Vector, op: str, skipna: bool) -> Vector:
         replaced = (best if skipna else other).missing()
         return select(wins if replaced is None else wins | replaced, other, best)
 
-    return reduce(better, _in_type_of_first(vectors))
+    return reduce(better, _in_one_order(vectors))
 
 
-def _in_type_of_first(vectors: Sequence[Vector]) -> list[Vector]:
+def _in_one_order(vectors: Sequence[Vector]) -> list[Vector]:
     """Unified; text beside a category is taken as its labels, so that its order holds."""
-    if vectors[0].dtype.kind is Kind.CATEGORY and all(v.dtype.is_text for v in vectors):
-        return [vectors[0].like(in_level_order(vectors[0], v)[1]) for v in vectors]
+    category = next((v for v in vectors if v.dtype is CATEGORY), None)
+    if category is not None and all(v.dtype.is_text or v.is_untyped() for v in vectors):
+        texts = (v if v.dtype.is_text else category.blank(len(v)) for v in vectors)
+        return [category.like(in_level_order(category, v)[1]) for v in texts]
     return unify(vectors)
 
 

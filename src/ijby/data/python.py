@@ -264,7 +264,8 @@ def from_numpy(array: Array) -> Vector:
 def _from_numpy_times(array: Array) -> Vector:
     unit = np.datetime_data(array.dtype)[0]
     is_date = array.dtype.kind == "M" and unit in ("Y", "M", "W", "D")
-    if unit in ("ps", "fs", "as") or (unit in ("Y", "M") and not is_date):
+    has_no_unit = unit == "generic" and not np.isnat(array).all()
+    if has_no_unit or unit in ("ps", "fs", "as") or (unit in ("Y", "M") and not is_date):
         raise KindError(
             f"no column holds {array.dtype} exactly. Convert it to a unit from s to ns."
         )

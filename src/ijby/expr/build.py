@@ -40,7 +40,14 @@ def to_node(value: object) -> Node:
             f"{type(value).__name__}(...) is not a value. It is a part of the query in its own "
             "right, as in DT[order(...), let(...), by(...), on(...)]."
         )
-    if callable(value) and not isinstance(value, type):
+    if value is Ellipsis:
+        raise KindError("... means nothing in a query. For all rows or columns, write a colon.")
+    if isinstance(value, type):
+        raise KindError(
+            f"the type {value.__name__} is not a value. For the columns of a type write f[float], "
+            "and to convert one, f.x.astype(float)."
+        )
+    if callable(value):
         return Node(Kind.FUNCTION, value)
     if isinstance(value, list | tuple) and any(map(_is_expression, set(map(type, value)))):
         raise KindError(
@@ -127,7 +134,7 @@ def rule_of(index: object) -> Node:
     if isinstance(index, slice):
         start, stop, step = checked_slice(index)
         return call(Kind.RULE, picks.by_slice, "slice", start=start, stop=stop, step=step)
-    if isinstance(index, str | tuple):
+    if isinstance(index, str | tuple | None):
         raise KindError(
             f"brackets after an expression pick rows, and {shown(index)} is not one. To pick "
             'columns as well, start from them, as in f["a", "b"][0].'
