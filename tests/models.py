@@ -12,6 +12,9 @@ import ijby as dt
 
 ROWS = 140_000  # more than two chunks, at the default settings
 
+# With these, that many rows are treated as tens of millions would be.
+AS_IF_HUGE = {"threads": 3, "chunk_rows": 5000, "hashed_words": 1000, "routed_cells": 4096}
+
 
 def type_of(table, name):
     return str(table.dtypes[name])

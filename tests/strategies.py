@@ -28,15 +28,17 @@ _ADDRESSING = [
     {"direct_slots_free": 1 << 17},
     {},
 ]
+_BUCKETING = [{"hashed_words": 0, "routed_cells": 1}, {"hashed_words": 2}, {"routed_cells": 1}, {}]
 _SEARCHING = [{"search_rows_per_probe": 0.0}, {"search_rows_per_probe": 1e18}]
 
 # The keywords of `ijby.settings.override`, with which a few rows reach every path.
 tunings = st.sampled_from(
     [
-        {"chunk_rows": chunk_rows, "threads": threads, **addressing, **searching}
+        {"chunk_rows": chunk_rows, "threads": threads, **addressing, **bucketing, **searching}
         for chunk_rows in range(1, 6)
         for threads in range(1, 4)
         for addressing in _ADDRESSING
+        for bucketing in _BUCKETING
         for searching in _SEARCHING
     ]
 )

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from models import ROWS, SHAPES, groups_of, large, large_groups, sorted_rows
+from models import AS_IF_HUGE, ROWS, SHAPES, groups_of, large, large_groups, sorted_rows
 from numpy.testing import assert_array_equal
 from strategies import TYPES, column, notable, tables, tunings
 
@@ -156,7 +156,7 @@ def test_large_columns_group_as_in_numpy(shape):
     array, values = large(shape)
     ids, firsts = large_groups(shape)
     table = DataTable(g=values)
-    for tuning in {"threads": 1}, {"threads": 3, "chunk_rows": 5000}:
+    for tuning in {"threads": 1}, AS_IF_HUGE:
         with override(**tuning):
             result = table[:, SUMMARY, by("g")]
             assert_array_equal(table[:, GRP.over("g")], ids + 1)

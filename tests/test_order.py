@@ -4,7 +4,16 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from models import ROWS, SHAPES, grouped_tables, groups_of, large, large_groups, sorted_rows
+from models import (
+    AS_IF_HUGE,
+    ROWS,
+    SHAPES,
+    grouped_tables,
+    groups_of,
+    large,
+    large_groups,
+    sorted_rows,
+)
 from numpy.testing import assert_array_equal
 from strategies import TYPES, column, notable, tables, tunings
 
@@ -85,7 +94,7 @@ def test_large_columns_sort_as_in_numpy(shape):
     table = DataTable(x=values, few=large("few")[1], row=np.arange(ROWS))
     ranks = np.unique(array, return_inverse=True)[1]
     ascending = np.argsort(ranks, kind="stable")
-    for tuning in {"threads": 1}, {"threads": 3, "chunk_rows": 5000}:
+    for tuning in {"threads": 1}, AS_IF_HUGE:
         with override(**tuning):
             assert_array_equal(table[order("x"), I], ascending)
             assert_array_equal(table.copy().setkey("x")["row"], ascending)

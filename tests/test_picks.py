@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from models import (
+    AS_IF_HUGE,
     ROWS,
     clauses,
     grouped_tables,
@@ -94,11 +95,31 @@ def test_sort_topn_and_unique(grouped, n, descending, tuning):
         check_values(grouped, f.v.unique(), dict.fromkeys)
 
 
+@given(grouped_tables(max_size=40, v=TYPES, w=TYPES), st.integers(-1, 3), st.booleans(), tunings)
+def test_the_first_rows_in_an_order(grouped, n, na_last, tuning):
+    ranks = sorted_rows(grouped[0], "vw", [True, False], na_last)
+    rule = order(-f.v, "w", na_last=na_last)
+
+    def ordered(rows):
+        return sorted(rows, key=ranks.index)
+
+    with override(**tuning):
+        check(grouped, lambda x: x[rule].head(n), lambda rows: ordered(rows)[:n])
+        check(grouped, lambda x: x[rule][n:3], lambda rows: ordered(rows)[n:3])
+        check(grouped, lambda x: x[rule][n], lambda rows: [at(ordered(rows), n)])
+
+
 def test_sd_takes_the_same_rows_of_every_column_but_the_groups():
     table = DataTable(g=["a", "b", "a", "a"], v=[3, 1, 9, 4], s=["p", "q", "r", "s"])
     assert table[:, SD[f.v.argmax()], by("g")].rows() == [("a", 9, "r"), ("b", 1, "q")]
     assert table[:, SD[1], by("g")].to_dict() == {"g": ["a", "b"], "v": [9, None], "s": ["r", None]}
     assert table[:, SD[order(-f.v)][1:], by("g")].rows() == [("a", 4, "s"), ("a", 3, "p")]
+    assert table[:, SD[order(-f.v)][:2][f.v < 9], by("g")].rows() == [("a", 4, "s"), ("b", 1, "q")]
+    assert table[:, SD[f.v > 3][order("v")][0], by("g")].rows() == [
+        ("a", 4, "s"),
+        ("b", None, None),
+    ]
+    assert table[:, SD.sort(descending=True).head(1), by("g")][0].rows() == [("a", 9, "s")]
     for _, v, s in table[:, SD.sample(9, replace=True), by("g")].rows():
         assert (v, s) in table[:, ["v", "s"]].rows()
 
@@ -134,7 +155,7 @@ def test_large_groups_give_their_top_and_last_rows(shape):
     table = DataTable(g=large(shape)[1], x=x)
     sizes = np.bincount(ids)
     places = np.arange(ROWS) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    with override(threads=3, chunk_rows=5000):
+    with override(**AS_IF_HUGE):
         for n in 2, 40:
             found = table[:, f.x.topn(n), by("g")][:, 1]
             assert_array_equal(found, x[np.lexsort([-x, ids])][places < n])

@@ -10,7 +10,16 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from models import clauses, close_to, grouped_tables, groups_of, large, large_groups, type_of
+from models import (
+    AS_IF_HUGE,
+    clauses,
+    close_to,
+    grouped_tables,
+    groups_of,
+    large,
+    large_groups,
+    type_of,
+)
 from numpy.testing import assert_allclose, assert_array_equal
 from strategies import FLOATS, INTEGERS, NUMBERS, TEXTS, TYPES, column, notable, sort_key, tunings
 
@@ -252,7 +261,7 @@ def test_large_tables_reduce_as_in_numpy(shape):
     table = DataTable(g=large(shape)[1], x=x, wide=wide, gappy=np.where(missing, np.nan, x))
     items = [f.wide.sum(), f.wide.min(), f.x.max(), f.x.argmin(), f.x.last(), f.gappy.count()]
     items += [f.x.median(), f.x.mean(), f.gappy.sum(), f.x.var().fillna(0), f.x.uniqueN()]
-    with override(threads=3, chunk_rows=5000):
+    with override(**AS_IF_HUGE):
         found = table[:, items, by("g")]
 
     sizes, rows, ranked = np.bincount(ids), np.argsort(ids, kind="stable"), np.lexsort([x, ids])

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from models import (
+    AS_IF_HUGE,
     ROWS,
     SHAPES,
     clauses,
@@ -142,7 +143,7 @@ def test_large_columns_are_numbered_as_in_numpy(shape):
     rows, sizes = np.argsort(ids, kind="stable"), np.bincount(ids)
     expected = np.empty(ROWS, int)
     expected[rows] = np.arange(1, ROWS + 1) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    for tuning in {"threads": 1}, {"threads": 3, "chunk_rows": 5000}:
+    for tuning in {"threads": 1}, AS_IF_HUGE:
         with override(**tuning):
             assert_array_equal(dt.rowid(values), expected)
             assert_array_equal(values.duplicated(), expected > 1)
@@ -153,7 +154,7 @@ def test_large_columns_are_numbered_as_in_numpy(shape):
 def test_large_groups_accumulate_as_in_numpy(shape):
     x, ids = large("dense")[0], large_groups(shape)[0]
     table = DataTable(g=large(shape)[1], x=x)
-    with override(threads=3, chunk_rows=5000):
+    with override(**AS_IF_HUGE):
         table[:, let(total=f.x.cumsum(), most=f.x.cummax(), lag=f.x.shift(fill=0)), by("g")]
         assert_array_equal(table[:, f.x.cumsum()], np.cumsum(x))
         assert_allclose(table[:, (f.x / 3).cumsum()], np.cumsum(x / 3), atol=1e-6)

@@ -5,7 +5,8 @@ from typing import Any
 
 from ijby.compute import logic, picks, reductions
 from ijby.compute.convert import as_vector, is_column
-from ijby.data.python import from_scalar
+from ijby.data.arrays import MAX_ROWS
+from ijby.data.python import from_scalar, item
 from ijby.errors import InvalidError, KindError, check_choice, checked_count, shown
 from ijby.expr.nodes import Kind, Node, column, transform, walk
 
@@ -68,15 +69,15 @@ def call(kind: Kind, op: Callable[..., Any], label: str, /, *args: object, **opt
 def named_nodes(items: Iterable[object]) -> list[Node]:
     """Where names are expected: text is a column, and a list of names is those columns."""
     nodes = []
-    for item in items:
-        if isinstance(item, list | tuple) and all(
-            isinstance(part, str | HoldsNode) for part in item
+    for given in items:
+        if isinstance(given, list | tuple) and all(
+            isinstance(part, str | HoldsNode) for part in given
         ):
-            nodes += named_nodes(item)
-        elif isinstance(item, str):
-            nodes.append(column(item))
-        elif (node := to_node(item)).kind is Kind.CONSTANT:
-            raise KindError(f"{shown(item)} is neither a column's name nor an expression.")
+            nodes += named_nodes(given)
+        elif isinstance(given, str):
+            nodes.append(column(given))
+        elif (node := to_node(given)).kind is Kind.CONSTANT:
+            raise KindError(f"{shown(given)} is neither a column's name nor an expression.")
         else:
             nodes.append(node)
     return nodes
@@ -147,6 +148,12 @@ def rule_of(index: object) -> Node:
 
 def take(subject: Node, rule: Node) -> Node:
     """In `SD[a][b]`, as in any chain on a table, `b` sees only the rows that `a` picked."""
+    if _is_sorted(subject) and (n := _rows_reached(rule)) is not None:
+        unsorted, by = subject.args
+        first = Node(Kind.RULE, picks.first_in_order, "first", by.args, {**by.options, "n": n})
+        subject = Node(Kind.TAKE, None, "", (unsorted, first))
+        if rule.op is picks.head or rule.options == {"start": None, "stop": n, "step": 1}:
+            return subject
     earlier, source = [], subject
     while source.kind is Kind.TAKE:
         earlier.append(source.args[1])
@@ -154,6 +161,24 @@ def take(subject: Node, rule: Node) -> Node:
     if earlier and source.kind is Kind.SEVERAL and subject not in walk([rule]):
         rule = _after(rule, earlier[::-1])
     return Node(Kind.TAKE, None, "", (subject, rule))
+
+
+def _is_sorted(node: Node) -> bool:
+    return node.kind is Kind.TAKE and node.args[1].op is picks.in_order
+
+
+def _rows_reached(rule: Node) -> int | None:
+    """How many of a group's first rows a rule needs, if that is plain: the rest need no sort."""
+    options = rule.options
+    reach = None
+    if rule.op is picks.head:
+        reach = options["n"]
+    elif rule.op is picks.by_slice and options["step"] > 0 and (options["start"] or 0) >= 0:
+        reach = options["stop"]
+    elif rule.op is None and rule.args[0].kind is Kind.CONSTANT:
+        position = item(rule.args[0].op)
+        reach = position + 1 if type(position) is int and position >= 0 else None
+    return reach if reach is not None and 0 <= reach <= MAX_ROWS else None
 
 
 def _after(rule: Node, earlier: list[Node]) -> Node:
