@@ -57,12 +57,12 @@ COPIES = [
 class RelatedTables(RuleBasedStateMachine):
     """Each table has a model, a list of dicts that shares nothing."""
 
-    @initialize(seed=picks)
-    def start(self, seed):
+    @initialize(seed=picks, key=some_names, index=some_names)
+    def start(self, seed, key, index):
         draws = np.random.default_rng(seed).integers(60, size=(6, 4)).tolist()
         rows = [dict(zip(DTYPES, map(value_for, DTYPES, draw), strict=True)) for draw in draws]
         table = DataTable({n: column([row[n] for row in rows], t) for n, t in DTYPES.items()})
-        self.tables, self.exports = [(table, rows)], []
+        self.tables, self.exports = [(table.setkey(key).setindex(index), sorted_by(rows, key))], []
 
     def one(self, pick):
         return self.tables[pick % len(self.tables)]
