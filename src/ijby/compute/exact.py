@@ -7,7 +7,7 @@ import numpy as np
 from ijby.compute import text
 from ijby.compute.digits import integer_range
 from ijby.data import dtypes
-from ijby.data.arrays import Array, Mask, allocate, check_rows, copied, either, filled
+from ijby.data.arrays import Array, Mask, check_rows, concatenated, copied, either, filled
 from ijby.data.dtypes import FLOAT64, INT64, NANOSECONDS, NUMBERS, OBJECT, STR, UINT64, DType, Kind
 from ijby.data.python import from_objects, inexact_in_float, item, present_among, to_list
 from ijby.data.vector import Vector
@@ -199,15 +199,12 @@ def _with_one_carried_array(vectors: Sequence[Vector]) -> list[Vector]:
 
 def concat(vectors: Sequence[Vector]) -> Vector:
     """The vectors end to end, in a type that holds them all exactly."""
-    size = sum(map(len, vectors))
-    check_rows(size, "the result")
+    check_rows(sum(map(len, vectors)), "the result")
     if len(vectors) == 1:
         return vectors[0]
     vectors = unify(vectors)
-    storage = vectors[0].data.dtype
-    out = np.empty(size, object) if storage.hasobject else allocate(size, storage)
-    data = np.concatenate([vector.data for vector in vectors], out=out)
+    data = concatenated([vector.data for vector in vectors])
     if all(vector.mask is None for vector in vectors):
         return vectors[0].like(data)
     masks = [filled(len(v), False, np.bool_) if v.mask is None else v.mask for v in vectors]
-    return vectors[0].like(data, np.concatenate(masks))
+    return vectors[0].like(data, concatenated(masks))
