@@ -13,10 +13,11 @@ import pytest
 from exchanged import CARRIED, OTHER_UNITS, any_tables, assert_same
 from hypothesis import given
 from hypothesis import strategies as st
-from strategies import columns, values
+from strategies import columns, tunings, values
 
 import ijby as dt
 from ijby import Column, DataTable, f, let, on, order
+from ijby.settings import override
 
 BIG = 2**63 - 1
 
@@ -48,9 +49,12 @@ def test_a_column_goes_alone(column):
 @given(
     st.lists(st.lists(values("str"), max_size=10), max_size=4),
     st.sampled_from([pa.string(), pa.large_string(), pa.string_view()]),
+    tunings,
+    st.sampled_from([1, 1 << 20]),
 )
-def test_text_of_each_layout(chunks, kind):
-    column = Column(pa.chunked_array([pa.array(c, kind)[1:] for c in chunks], kind))
+def test_text_of_each_layout(chunks, kind, tuning, hashed_words):
+    with override(**tuning | {"hashed_words": hashed_words}):
+        column = Column(pa.chunked_array([pa.array(c, kind)[1:] for c in chunks], kind))
 
     assert column.dtype == "str"
     assert column.to_list() == [value for chunk in chunks for value in chunk[1:]]
@@ -67,6 +71,21 @@ def test_dictionaries_may_differ_and_hold_nulls(chunks, nulls):
 
     assert column.to_list() == flat
     assert column.levels == tuple(value for value in dict.fromkeys(flat) if value is not None)
+
+
+def test_many_levels_keep_their_order():
+    levels = [str(level) for level in range(500, 0, -1)]
+
+    with override(chunk_rows=7, threads=3):
+        column = Column(pa.DictionaryArray.from_arrays([499], levels))
+
+    assert (column.levels, column.to_list()) == (tuple(levels), ["1"])
+
+
+@pytest.mark.parametrize("steps", [range(10**12), range(0, -(10**30), -7)])
+def test_a_range_that_is_too_long_is_refused_before_it_is_made(steps):
+    with pytest.raises(dt.Error, match="the limit is"):
+        Column(steps)
 
 
 def test_a_reader_of_batches_is_a_table():

@@ -7,6 +7,7 @@ import numpy as np
 
 from ijby.compute import foreign
 from ijby.compute.cast import astype
+from ijby.data.arrays import check_rows
 from ijby.data.arrow import speaks_arrow
 from ijby.data.dtypes import FLOAT32, OBJECT, DType
 from ijby.data.frame import Frame
@@ -49,6 +50,8 @@ def as_vector(source: Any) -> Vector:
         return source
     if isinstance(source, np.ndarray):
         return from_numpy(source if source.ndim else source.reshape(1))
+    if isinstance(source, range):  # len() would overflow on the longest
+        check_rows(-((source.start - source.stop) // source.step), "the column")
     if isinstance(source, range) and max(abs(source.start), abs(source.stop)) < 2**53:
         return Vector.of(np.arange(source.start, source.stop, source.step, dtype=np.int64))
     if isinstance(source, _COLLECTIONS):

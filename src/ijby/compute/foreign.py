@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ijby.compute import text
-from ijby.data.arrow import from_arrow, in_column, speaks_arrow
+from ijby.data.arrow import coded_text, from_arrow, in_column, speaks_arrow
 from ijby.data.dtypes import CATEGORY, Kind
 from ijby.data.pool import Pool
 from ijby.data.python import from_numpy, from_objects, from_values
@@ -37,7 +37,7 @@ def vector_of(column: Any) -> Vector | None:
         return _from_pandas(column)
     if _is_a(column, "polars", "Series"):
         return _from_polars(column)
-    return text.coded_if_repeating(from_arrow(column)) if speaks_arrow(column) else None
+    return _from_arrow(column) if speaks_arrow(column) else None
 
 
 def columns_of(table: Any) -> list[tuple[str, Vector]]:
@@ -57,6 +57,11 @@ def columns_of(table: Any) -> list[tuple[str, Vector]]:
 
 
 # Arrow
+
+
+def _from_arrow(column: Any, private: bool = False) -> Vector:
+    coded = coded_text(column)
+    return text.coded_if_repeating(from_arrow(column, private)) if coded is None else coded
 
 
 def _arrow_columns(source: Any) -> list[tuple[str, Vector]]:
@@ -108,7 +113,7 @@ def counted_columns(counted: dict[str, range], nrow: int) -> list[tuple[str, Vec
 
 
 def from_field(field: Any, column: Any, private: bool = False) -> Vector:
-    vector = text.coded_if_repeating(from_arrow(column, private))
+    vector = _from_arrow(column, private)
     # Polars sorts a Categorical as text, and the order of its dictionary is an accident.
     accidental = any(key.startswith(b"_PL_CATEGORICAL") for key in field.metadata or ())
     return text.as_category(vector) if accidental and vector.dtype is CATEGORY else vector
@@ -181,7 +186,7 @@ def _from_pandas(column: Any) -> Vector:
         array = pa.array(column)
     except (pa.ArrowException, UnicodeError):  # another library's extension of pandas
         return _from_pandas_objects(np.asarray(column))
-    return text.coded_if_repeating(from_arrow(array))
+    return _from_arrow(array)
 
 
 def _from_pandas_objects(array: Any) -> Vector:

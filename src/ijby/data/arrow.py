@@ -7,7 +7,16 @@ from typing import Any
 import numpy as np
 
 from ijby.data import dtypes
-from ijby.data.arrays import Array, Mask, allocate, check_rows, filled, gather, sequence
+from ijby.data.arrays import (
+    Array,
+    Mask,
+    allocate,
+    check_rows,
+    concatenated,
+    filled,
+    gather,
+    sequence,
+)
 from ijby.data.dtypes import BOOL, CATEGORY, DATE, NUMBERS, STR, TIME, DType, Kind
 from ijby.data.frame import Frame
 from ijby.data.pool import EMPTY_POOL, Pool
@@ -132,7 +141,8 @@ def _from_fixed_width(chunks: Sequence[Any], dtype: DType, private: bool) -> Vec
         data.flags.writeable = False  # two columns of a file may lie in the same bytes
         if data.flags.aligned:
             return Vector(dtype, data, missing)
-    data = _joined(chunks, dtype.storage, lambda chunk: _buffer(chunk, dtype.storage))
+    parts = [_buffer(chunk, dtype.storage) for chunk in chunks if len(chunk)]
+    data = concatenated(parts or [np.empty(0, dtype.storage)])
     if gaps_in_data:
         data[missing] = np.nan
         return Vector(dtype, data)
@@ -140,17 +150,18 @@ def _from_fixed_width(chunks: Sequence[Any], dtype: DType, private: bool) -> Vec
 
 
 def _strings_of(chunk: Any) -> tuple[Array, Array]:
-    """Offsets, which may start anywhere, and just the bytes that they span."""
+    """Offsets, which may start anywhere, and the bytes that they refer to."""
     import pyarrow as pa
 
     chunk = chunk.cast(pa.large_string()) if chunk.type == pa.string_view() else chunk
     offsets = _buffer(chunk, np.int32 if chunk.type == pa.string() else np.int64, extra=1)
-    return offsets, np.frombuffer(chunk.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]]
+    return np.require(offsets, requirements="A"), np.frombuffer(chunk.buffers()[2] or b"", np.uint8)
 
 
 def _from_strings(chunks: Sequence[Any]) -> Vector:
     # The bytes under a null may be anything, so they are kept out of the pool.
     parts = [_strings_of(_present(chunk)) for chunk in chunks if len(chunk) > chunk.null_count]
+    parts = [(ends, text[ends[0] : ends[-1]]) for ends, text in parts]
     offsets = allocate(sum(len(ends) - 1 for ends, _ in parts) + 1, np.int64)
     text = allocate(sum(len(used) for _, used in parts), np.uint8)
     offsets[0] = row = size = 0
@@ -163,6 +174,31 @@ def _from_strings(chunks: Sequence[Any]) -> Vector:
         codes, present = filled(len(missing), -1, np.int32), codes
         codes[~missing] = present
     return Vector(STR, codes, pool=Pool(offsets, text, distinct=False))
+
+
+def coded_text(source: Any) -> Vector | None:
+    """Plain text that repeats, coded where it lies, so that only distinct strings are checked.
+
+    None for anything else, or for damage, which `from_arrow` then finds and names.
+    """
+    import pyarrow as pa
+
+    if not isinstance(source, pa.Array | pa.ChunkedArray) or not is_text(source.type):
+        return None
+    check_rows(len(source), "the column")
+    chunks = list(filter(len, getattr(source, "chunks", [source])))
+    try:
+        for chunk in chunks:
+            chunk.validate(full=chunk.type == pa.string_view())  # views are followed to copy them
+        if not chunks or (found := Pool.coding(list(map(_strings_of, chunks)))) is None:
+            return None
+        pool, codes = found
+        pool_to_arrow(pool).validate(full=True)
+    except pa.ArrowInvalid:
+        return None
+    if (missing := _missing(chunks)) is not None:
+        codes[missing] = -1
+    return Vector(STR, codes, pool=pool)
 
 
 def _present(text: Any) -> Any:
