@@ -21,10 +21,6 @@ class Axis(NamedTuple):
     heads: list[Vector]
 
 
-def one_place(nrow: int) -> Axis:
-    return Axis(filled(nrow, 0, np.int32), 1, [])
-
-
 def factors_of(vectors: list[Vector], drop: bool) -> list[Axis]:
     """The axes whose every combination is a place. Their sizes tell its size before it is made."""
     if not vectors:
@@ -38,7 +34,7 @@ def size_of(factors: list[Axis]) -> int:
 
 def crossed(factors: list[Axis], nrow: int) -> Axis:
     """The last varies fastest. Requires: the size fits a position."""
-    axis = factors[0] if factors else one_place(nrow)
+    axis = factors[0] if factors else Axis(filled(nrow, 0, np.int32), 1, [])
     for inner in factors[1:]:
         every = sequence(axis.size * inner.size)
         outer_at, inner_at = np.divmod(every, np.int32(max(inner.size, 1)))

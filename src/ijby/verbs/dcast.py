@@ -1,6 +1,7 @@
 """Long to wide. Each cell is a group, numbered by its place in the result, column by column."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from ijby.compute.exact import concat
 from ijby.compute.groups import Groups
 from ijby.compute.matching import contains
 from ijby.compute.slots import Labels
-from ijby.data.arrays import MAX_ROWS, Positions, filled, scatter, sequence, which
+from ijby.data.arrays import MAX_ROWS, Positions, filled, scatter, which
 from ijby.data.frame import Frame
 from ijby.data.python import item
 from ijby.data.vector import Vector
@@ -34,9 +35,12 @@ from ijby.query.scope import Scope, Wrap
 from ijby.query.select import computed, expanded, items_of
 from ijby.query.selection import Selection
 from ijby.query.values import Value, as_rows
-from ijby.verbs.axes import Axis, crossed, factors_of, one_place, pairs_of, size_of
+from ijby.verbs.axes import Axis, crossed, factors_of, pairs_of, size_of
 from ijby.verbs.groups import GroupColumns, group_columns
 from ijby.verbs.headings import as_headings, check_distinct, check_width, optional_name
+
+_NO_COLUMNS = GroupColumns((), [], ())
+_NAME_EACH = 'Name each value, as in {"low": f.x.min(), "high": f.x.max()}.'
 
 
 class Options(NamedTuple):
@@ -63,7 +67,7 @@ class _Side(NamedTuple):
 
 
 class _Cells(NamedTuple):
-    """`places[c, r]` is where among the values a cell's is, or -1 if the cell has no rows."""
+    """Some values, and the cell of each. No two share one."""
 
     values: Vector
     places: Positions
@@ -89,11 +93,12 @@ def dcast(
     with in_clause("value"):
         cells = _all_cells(scope, items, side, top, options.margins is not None)
     names = _new_names(side, headings, list(cells), options)
-    vectors = [
-        values.take(column)
-        for values, places in _with_fill(cells, options.fill)
-        for column in places
-    ]
+    shape = _extent(top, options.margins is not None), _extent(side, options.margins is not None)
+    fills = _fills(cells, options.fill)
+    vectors = []
+    for name, placed in cells.items():
+        with in_clause(f"the fill of {shown(name)}"):
+            vectors += _laid_out(placed, fills.get(name), *shape)
     key = down.names if options.margins is None else ()
     return Frame(heads | dict(zip(names, vectors, strict=True)), key)
 
@@ -122,7 +127,8 @@ def _sides(
     check_width(width, f"a dcast by {listed(across.names)}", "Swap rows and cols, or bin them.")
     with in_clause("rows"):
         side = factors_of(down.vectors, options.drop[0])
-    if (height := size_of(side)) * max(width, 1) > MAX_ROWS:
+    height, totals = size_of(side), options.margins is not None
+    if (height + totals) * max(width + totals * values, 1) > MAX_ROWS:
         raise LimitError(
             f"the dcast would have {height:,} x {width:,} cells, and the limit is {MAX_ROWS:,}. "
             "Filter first, or keep the table long with by(...)."
@@ -141,7 +147,7 @@ def _headings(top: Axis, options: Options) -> list[str] | None:
 def _new_names(
     side: _Side, headings: list[str] | None, values: list[str], options: Options
 ) -> list[str]:
-    check_distinct(values, 'Name each value, as in {"low": f.x.min(), "high": f.x.max()}.')
+    check_distinct(values, _NAME_EACH)
     if headings is None or len(values) == 1:
         names = values if headings is None else headings
     else:
@@ -160,90 +166,99 @@ def _with_label(name: str, head: Vector, label: str) -> Vector:
     return concat(together(head, total))
 
 
+def _extent(side: _Side, margins: bool) -> int:
+    return side.axis.size + (margins and bool(side.columns.names))
+
+
 def _all_cells(
     scope: Scope, items: list[Item], side: _Side, top: _Side, margins: bool
 ) -> dict[str, _Cells]:
     """A margin is the reduction of its own rows, so the total of means is their true mean."""
     if not margins:
         return _cells(scope, items, side, top, must_reduce=False)
-    total = _Side(GroupColumns((), [], ()), one_place(scope.groups.nrow))
-    sides, tops = ([one, total] if one.columns.names else [one] for one in (side, top))
-    blocks = [[_cells(scope, items, s, t, must_reduce=True) for s in sides] for t in tops]
+    blocks = [
+        _cells(scope, items, down, across, must_reduce=True)
+        for down, across in product(_with_total(side), _with_total(top))
+    ]
     return {
-        name: _tiled([[block[name] for block in row] for row in blocks]) for name in blocks[0][0]
+        name: _Cells(
+            concat([block[name].values for block in blocks]),
+            np.concatenate([block[name].places for block in blocks]),
+        )
+        for name in blocks[0]
     }
 
 
-def _tiled(blocks: list[list[_Cells]]) -> _Cells:
-    values: list[Vector] = []
-
-    def shifted(cells: _Cells) -> Positions:
-        start = sum(map(len, values))
-        values.append(cells.values)
-        return np.where(cells.places < 0, cells.places, cells.places + start)
-
-    places = np.block([list(map(shifted, row)) for row in blocks])
-    return _Cells(concat(values), places)
+def _with_total(side: _Side) -> list[_Side]:
+    """With a further place at the end; and then with every row in that place."""
+    if not side.columns.names:
+        return [side]
+    longer = side.axis._replace(size=side.axis.size + 1)
+    last = filled(len(longer.places), side.axis.size, np.int32)
+    return [side._replace(axis=longer), _Side(_NO_COLUMNS, longer._replace(places=last))]
 
 
 def _cells(
     table: Scope, items: list[Item], side: _Side, top: _Side, must_reduce: bool
 ) -> dict[str, _Cells]:
-    labels = Labels.of(pairs_of(top.axis, side.axis), top.axis.size * side.axis.size)
-    firsts, _ = labels.first_rows()
-    groups = Groups(labels, which(firsts >= 0))
-    scope = Scope(table.selection, table.wrap, groups)
+    labels = Labels(pairs_of(top.axis, side.axis), 0, top.axis.size * side.axis.size)
+    occupied = filled(labels.slots, False, np.bool_)
+    occupied[labels.values] = True
+    scope = Scope(table.selection, table.wrap, Groups(labels, which(occupied)))
     scope.plain = table.plain
-    keys = [
-        pair
-        for columns in (side.columns, top.columns)
-        for pair in zip(columns.names, columns.vectors, strict=True)
-    ]
+    keys = [*side.columns.named(), *top.columns.named()]
     if any(node.kind is Kind.FUNCTION for node in walk(node for _, node in items)):
-        scope.keys = {name: vector.take(groups.per_group(firsts)) for name, vector in keys}
+        scope.keys = {name: vector.take(scope.groups.firsts) for name, vector in keys}
     results = computed(items, scope)[0]
     if must_reduce and not all(result.value.is_single for result in results):
         raise InvalidError("margins need a reduction to total by, such as f.x.sum().")
-    shape = top.axis.size, side.axis.size
-    cells = {}
-    for at, (name, value, node) in enumerate(results):
-        vector, places = _placed(value, groups, firsts, keys)
-        cells[_name(name, node, at)] = _Cells(vector, places.reshape(shape))
-    return cells
+    names = [_name(name, node, at) for at, (name, _, node) in enumerate(results)]
+    check_distinct(names, _NAME_EACH)
+    placed = (_placed(result.value, scope.groups, keys) for result in results)
+    return dict(zip(names, placed, strict=True))
 
 
-def _placed(
-    value: Value, cells: Groups, firsts: Positions, keys: Sequence[tuple[str, Vector]]
-) -> _Cells:
-    """`firsts` has the first row of every cell, of those that have none too."""
-    if value.groups is cells and cells.count == cells.nrow:
-        return _Cells(value.vector, firsts)
-    if value.is_single:
-        vector, rows = value.vector.repeated(cells.count), sequence(cells.count)
-    else:
-        vector, groups = as_rows(value, cells.count)
-        if groups.sizes.max(initial=0) > 1:
-            worst = int(groups.sizes.argmax())
-            row = int(cells.firsts[worst])
-            cell = ", ".join(f"{name}={shown(item(column, row))}" for name, column in keys)
-            raise InvalidError(
-                f"the cell {cell} has {groups.sizes[worst]:,} values. Reduce them, as with "
-                "f.x.sum() or f.x.first(), or add a column that tells them apart, as rowid does."
-            )
-        rows = groups.firsts
+def _placed(value: Value, cells: Groups, keys: Sequence[tuple[str, Vector]]) -> _Cells:
     assert cells.slot_of is not None
-    return _Cells(vector, scatter(rows, cells.slot_of, filled(len(firsts), -1, np.int32)))
+    if value.is_single:
+        return _Cells(value.vector.repeated(cells.count), cells.slot_of)
+    if value.groups is cells and cells.count == cells.nrow:
+        return _Cells(value.vector, cells.labels.values)
+    vector, groups = as_rows(value, cells.count)
+    if groups.sizes.max(initial=0) > 1:
+        worst = int(groups.sizes.argmax())
+        row = int(cells.firsts[worst])
+        cell = ", ".join(f"{name}={shown(item(column, row))}" for name, column in keys)
+        raise InvalidError(
+            f"the cell {cell} has {groups.sizes[worst]:,} values. Reduce them, as with "
+            "f.x.sum() or f.x.first(), or add a column that tells them apart, as rowid does."
+        )
+    return _Cells(vector, gather(cells.slot_of, groups.ids))
 
 
-def _with_fill(cells: dict[str, _Cells], fill: object) -> list[_Cells]:
+def _fills(cells: dict[str, _Cells], fill: object) -> Mapping[str, object]:
     fills = fill if isinstance(fill, Mapping) else dict.fromkeys(cells, fill)
     if unknown := [name for name in fills if name not in cells]:
         raise InvalidError(f"fill names {listed(unknown)}, and the values are {listed(cells)}.")
-    result = []
-    for name, (values, places) in cells.items():
-        if fills.get(name) is not None:
-            with in_clause(f"the fill of {shown(name)}"):
-                places = np.where(places < 0, np.int32(len(values)), places)
-                values = concat(together(values, as_vector(fills[name])))
-        result.append(_Cells(values, places))
-    return result
+    return fills
+
+
+def _laid_out(cells: _Cells, fill: object, width: int, height: int) -> list[Vector]:
+    """The columns are slices of one buffer, so that each value is moved once."""
+    values, absent = cells.values, cells.values.blank(1)
+    if fill is not None:
+        values, absent = together(values, as_vector(fill))
+    size, has_gaps = width * height, len(values) < width * height
+    if values.dtype is OBJECT:
+        data = absent.data.repeat(size)
+        data[cells.places] = values.data
+    else:
+        storage = values.data.dtype
+        data = filled(size, absent.data[0], storage) if has_gaps else allocate(size, storage)
+        scatter(values.data, cells.places, data)
+    masks: Iterable[Mask | None] = [None] * width
+    unfilled = has_gaps and values.dtype.is_masked and absent.missing() is not None
+    if unfilled or values.mask is not None:
+        own = filled(len(values), False, np.bool_) if values.mask is None else values.mask
+        masks = scatter(own, cells.places, filled(size, unfilled, np.bool_)).reshape(width, height)
+    return list(map(values.like, data.reshape(width, height), masks))

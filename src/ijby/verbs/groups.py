@@ -25,6 +25,9 @@ class GroupColumns(NamedTuple):
     vectors: list[Vector]
     plain: Names
 
+    def named(self) -> list[tuple[str, Vector]]:
+        return list(zip(self.names, self.vectors, strict=True))
+
 
 def group_columns(frame: Frame, given: object, wrap: Wrap) -> GroupColumns:
     parts = given if isinstance(given, list | tuple) else [] if given is None else [given]

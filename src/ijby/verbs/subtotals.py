@@ -83,7 +83,7 @@ def subtotals(
 
 def _computed(frame: Frame, j: object, columns: GroupColumns, chosen: Names, wrap: Wrap) -> Frame:
     """SD has the same columns in every grouping."""
-    keys = {n: v for n, v in zip(columns.names, columns.vectors, strict=True) if n in chosen}
+    keys = {name: vector for name, vector in columns.named() if name in chosen}
     scope = Scope(Selection.everything(frame), wrap, groups_of(list(keys.values()), frame.nrow))
     scope.keys = {name: vector.take(scope.groups.firsts) for name, vector in keys.items()}
     scope.plain = columns.plain
@@ -93,7 +93,7 @@ def _computed(frame: Frame, j: object, columns: GroupColumns, chosen: Names, wra
 
 def _labels(columns: GroupColumns, label: object, may_occur: bool) -> dict[str, Vector]:
     """What each column shows in the rows that total over it."""
-    vectors = dict(zip(columns.names, columns.vectors, strict=True))
+    vectors = dict(columns.named())
     totals = {name: vector.blank(1) for name, vector in vectors.items()}
     for name, given in _label_of_each(vectors, label).items():
         with in_clause(f"the label of {shown(name)}"):
