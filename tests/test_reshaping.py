@@ -168,18 +168,19 @@ def test_dcast_spreads_values_of_any_type(table, data, tuning):
         assert set(list(result.dtypes.values())[1:]) == {table.dtypes["v"]}
 
 
+@pytest.mark.parametrize("reduction", ["median", "sum"])
 @given(tables(r=("str", "category"), c=PLAIN, min_size=1), tunings)
-def test_margins_reduce_their_own_rows(table, tuning):
-    def median(r, c):
+def test_margins_reduce_their_own_rows(reduction, table, tuning):
+    def reduced(r, c):
         found = [v for a, b, v in table.rows() if r in (a, "All") and c in (b, "All")]
-        return np.median(found) if found else None
+        return getattr(np, reduction)(found) if found else None
 
     down, across = ([*(v for (v,) in places(table, [name], True)), "All"] for name in "rc")
 
     with override(**tuning):
-        result = numbered(table).dcast("r", "c", f.v.median(), margins="All")
+        result = numbered(table).dcast("r", "c", getattr(f.v, reduction)(), margins="All")
 
-    assert result.rows() == [(r, *(median(r, c) for c in across)) for r in down]
+    assert result.rows() == [(r, *(reduced(r, c) for c in across)) for r in down]
     assert (result.names[-1], result.key, result.dtypes["r"]) == ("All", (), table.dtypes["r"])
 
 

@@ -38,7 +38,9 @@ def test_repeats_are_rows_seen_before(table, by, from_last, tuning):
         assert table.duplicated(by, from_last).to_list() == repeats
         assert table.uniqueN(by) == len(set(keys))
 
-    assert unique.rows() == [row for row, seen in zip(table.rows(), repeats, strict=True) if not seen]
+    assert unique.rows() == [
+        row for row, seen in zip(table.rows(), repeats, strict=True) if not seen
+    ]
     assert unique.key == table.key
 
 
@@ -189,6 +191,9 @@ def test_equals_minds_names_types_and_levels_but_not_keys():
         (lambda: {"k": np.arange(2)}, {"k": np.arange(3)}),
         (lambda: np.array([1.0, np.nan]), np.array([1.0, 2.0])),
         (lambda: [float("nan")], [None, None]),
+        (lambda: DataTable(a=[1]), DataTable(a=[2])),
+        (lambda: dt.Column([1, 2]), dt.Column([1, 3])),
+        (lambda: 1, np.ones(2)),
     ],
 )
 def test_equals_looks_inside_objects(cell, other):

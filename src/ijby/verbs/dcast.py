@@ -11,8 +11,9 @@ from ijby.compute.convert import as_vector, is_column
 from ijby.compute.exact import concat
 from ijby.compute.groups import Groups
 from ijby.compute.matching import contains
-from ijby.compute.slots import Labels
-from ijby.data.arrays import MAX_ROWS, Positions, filled, scatter, which
+from ijby.compute.slots import Labels, Slots
+from ijby.data.arrays import MAX_ROWS, Mask, Positions, allocate, filled, gather, scatter, which
+from ijby.data.dtypes import OBJECT
 from ijby.data.frame import Frame
 from ijby.data.python import item
 from ijby.data.vector import Vector
@@ -202,28 +203,33 @@ def _cells(
     table: Scope, items: list[Item], side: _Side, top: _Side, must_reduce: bool
 ) -> dict[str, _Cells]:
     labels = Labels(pairs_of(top.axis, side.axis), 0, top.axis.size * side.axis.size)
-    occupied = filled(labels.slots, False, np.bool_)
-    occupied[labels.values] = True
-    scope = Scope(table.selection, table.wrap, Groups(labels, which(occupied)))
+    occupied = which(Slots(labels, None, hashed=False).first_rows()[0] >= 0)
+    groups = table.groups if len(occupied) == 1 else Groups(labels, occupied)
+    scope = Scope(table.selection, table.wrap, groups)
     scope.plain = table.plain
     keys = [*side.columns.named(), *top.columns.named()]
     if any(node.kind is Kind.FUNCTION for node in walk(node for _, node in items)):
-        scope.keys = {name: vector.take(scope.groups.firsts) for name, vector in keys}
+        scope.keys = {name: vector.take(groups.firsts) for name, vector in keys}
     results = computed(items, scope)[0]
     if must_reduce and not all(result.value.is_single for result in results):
         raise InvalidError("margins need a reduction to total by, such as f.x.sum().")
     names = [_name(name, node, at) for at, (name, _, node) in enumerate(results)]
     check_distinct(names, _NAME_EACH)
-    placed = (_placed(result.value, scope.groups, keys) for result in results)
-    return dict(zip(names, placed, strict=True))
+    cells = {}
+    for name, (_, value, _) in zip(names, results, strict=True):
+        if value.is_single:
+            cells[name] = _Cells(value.vector.repeated(groups.count), occupied)
+        elif value.groups is groups and groups.count == groups.nrow:
+            cells[name] = _Cells(value.vector, labels.values)
+        else:
+            vector, owners = _one_at_most(value, groups, keys)
+            cells[name] = _Cells(vector, gather(occupied, owners.ids))
+    return cells
 
 
-def _placed(value: Value, cells: Groups, keys: Sequence[tuple[str, Vector]]) -> _Cells:
-    assert cells.slot_of is not None
-    if value.is_single:
-        return _Cells(value.vector.repeated(cells.count), cells.slot_of)
-    if value.groups is cells and cells.count == cells.nrow:
-        return _Cells(value.vector, cells.labels.values)
+def _one_at_most(
+    value: Value, cells: Groups, keys: Sequence[tuple[str, Vector]]
+) -> tuple[Vector, Groups]:
     vector, groups = as_rows(value, cells.count)
     if groups.sizes.max(initial=0) > 1:
         worst = int(groups.sizes.argmax())
@@ -233,7 +239,7 @@ def _placed(value: Value, cells: Groups, keys: Sequence[tuple[str, Vector]]) -> 
             f"the cell {cell} has {groups.sizes[worst]:,} values. Reduce them, as with "
             "f.x.sum() or f.x.first(), or add a column that tells them apart, as rowid does."
         )
-    return _Cells(vector, gather(cells.slot_of, groups.ids))
+    return vector, groups
 
 
 def _fills(cells: dict[str, _Cells], fill: object) -> Mapping[str, object]:

@@ -1,5 +1,8 @@
 """Repeated rows, and whether two tables are the same."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
 from ijby.compute import sequences
@@ -11,6 +14,7 @@ from ijby.data.dtypes import Kind
 from ijby.data.frame import Frame, Names
 from ijby.data.python import to_list
 from ijby.data.rows import Rows
+from ijby.data.state import State
 from ijby.data.vector import Vector
 
 
@@ -33,15 +37,31 @@ def same_values(a: Vector, b: Vector) -> bool:
     if a.dtype != b.dtype or len(a) != len(b):
         return False
     if not a.dtype.is_ordered:
-        return all(
-            x is y or np.array_equal(x, y) for x, y in zip(to_list(a), to_list(b), strict=True)
-        )
+        return all(map(_same_object, to_list(a), to_list(b)))
     if a.dtype.kind is Kind.CATEGORY and a.pool.decode() != b.pool.decode():
         return False
     missing = isna(a).data
     return np.array_equal(missing, isna(b).data) and bool(
         (compare(a, b, "==").data | missing).all()
     )
+
+
+def _same_object(a: Any, b: Any) -> bool:
+    """As ==, but NaN equals NaN, and arrays, columns and tables compare whole, at any depth."""
+    if a is b:
+        return True
+    if isinstance(a, State) or isinstance(b, State):
+        return type(a) is type(b) and same_tables(a._frame, b._frame)
+    if hasattr(a, "__array__") and hasattr(a, "__len__"):
+        if type(a) is not type(b):
+            return False
+        a, b = np.asarray(a).tolist(), np.asarray(b).tolist()
+    if isinstance(a, Mapping) and isinstance(b, Mapping):
+        return a.keys() == b.keys() and all(_same_object(a[key], b[key]) for key in a)
+    if isinstance(a, list | tuple) and type(a) is type(b):
+        return len(a) == len(b) and all(map(_same_object, a, b))
+    equal = a == b
+    return isinstance(equal, bool | np.bool_) and bool(equal or (a != a and b != b))
 
 
 def same_tables(a: Frame, b: Frame) -> bool:
