@@ -215,6 +215,15 @@ def test_dcast_with_one_side_empty(sales):
     }
 
 
+def test_a_function_may_return_nothing_for_the_margins(sales):
+    result = sales.dcast([], "yr", lambda N: {"n": N} if N < 3 else None, margins=True)
+    assert result.to_dict() == {"1": [2], "2": [1], "Total": [None]}
+
+
+def test_both_zeros_make_one_column_named_zero():
+    assert DataTable(c=[-0.0, 0.0]).dcast([], "c", N).to_dict() == {"0": [2]}
+
+
 def test_dcast_carries_objects_and_arrow_lists(sales):
     sales[:, let(o=dt.Column([{1}, {2}, None], object), l=pa.array([[1], [2], [3]]))]
     assert sales.dcast("shop", "yr", ["o", "l"], fill={"o": "-"}).rows() == [
@@ -235,6 +244,7 @@ def test_a_write_to_one_column_of_a_dcast_changes_no_other(sales):
     ("call", "message"),
     [
         (lambda t: t.dcast("shop", [], "qty"), "the cell shop='b' has 2 values"),
+        (lambda t: t.dcast("shop ~ yr", None, "qty"), "two arguments"),
         (lambda t: t.dcast([], [], N), "a column in rows or in cols"),
         (lambda t: t.dcast("shop", "yr", None), "name a column"),
         (lambda t: t.dcast("shop", "year", "qty"), "In cols: .*'year'"),
@@ -380,6 +390,10 @@ def test_a_label_goes_to_the_columns_of_its_kind(sales):
     assert sales.cube(N, ["shop", "yr"], label={"yr": 0}).rows()[-1] == (None, 0, 3)
     sizes = DataTable(k=dt.factor(["hi", "lo"], levels=["lo", "hi"])).rollup(N, "k", label="All")
     assert list(sizes[:, "k"].levels) == ["lo", "hi", "All"]
+
+
+def test_the_grand_total_appears_when_j_has_only_group_columns(sales):
+    assert sales.rollup(["shop"], "shop", id=True).rows() == [(0, "b"), (0, "a"), (1, None)]
 
 
 def test_subtotals_take_expressions_functions_and_sd(sales):

@@ -29,7 +29,8 @@ def factors_of(vectors: list[Vector], drop: bool) -> list[Axis]:
 
 
 def size_of(factors: list[Axis]) -> int:
-    return prod(factor.size for factor in factors)
+    """An empty factor counts as one, so that no product on the way to the whole is greater."""
+    return prod(max(factor.size, 1) for factor in factors)
 
 
 def crossed(factors: list[Axis], nrow: int) -> Axis:

@@ -9,7 +9,8 @@ import numpy as np
 from ijby.compute.cast import as_text, together
 from ijby.compute.convert import as_vector, is_column
 from ijby.compute.exact import concat
-from ijby.compute.groups import Groups
+from ijby.compute.grouping import find_groups
+from ijby.compute.groups import Groups, whole
 from ijby.compute.matching import contains
 from ijby.compute.slots import Labels, Slots
 from ijby.data.arrays import MAX_ROWS, Mask, Positions, allocate, filled, gather, scatter, which
@@ -30,14 +31,15 @@ from ijby.errors import (
 from ijby.expr.build import HoldsNode
 from ijby.expr.expand import name_of
 from ijby.expr.expression import f
-from ijby.expr.nodes import Kind, Node, walk
+from ijby.expr.nodes import Node
 from ijby.query.clauses import Item
 from ijby.query.scope import Scope, Wrap
 from ijby.query.select import computed, expanded, items_of
 from ijby.query.selection import Selection
 from ijby.query.values import Value, as_rows
+from ijby.settings import current
 from ijby.verbs.axes import Axis, crossed, factors_of, pairs_of, size_of
-from ijby.verbs.groups import GroupColumns, group_columns
+from ijby.verbs.groups import GroupColumns, calls_function, group_columns
 from ijby.verbs.headings import as_headings, check_distinct, check_width, optional_name
 
 _NO_COLUMNS = GroupColumns((), [], ())
@@ -77,6 +79,10 @@ class _Cells(NamedTuple):
 def dcast(
     frame: Frame, rows: object, cols: object, value: object, options: Options, wrap: Wrap
 ) -> Frame:
+    if isinstance(rows, str) and "~" in rows and rows not in frame.columns:
+        raise InvalidError(
+            'R\'s formula a + b ~ c is two arguments: dcast(["a", "b"], "c", value).'
+        )
     with in_clause("rows"):
         down = group_columns(frame, rows, wrap)
     with in_clause("cols"):
@@ -181,13 +187,11 @@ def _all_cells(
         _cells(scope, items, down, across, must_reduce=True)
         for down, across in product(_with_total(side), _with_total(top))
     ]
-    return {
-        name: _Cells(
-            concat([block[name].values for block in blocks]),
-            np.concatenate([block[name].places for block in blocks]),
-        )
-        for name in blocks[0]
-    }
+    cells = {}
+    for name in dict.fromkeys(name for block in blocks for name in block):
+        values, places = zip(*(block[name] for block in blocks if name in block), strict=True)
+        cells[name] = _Cells(concat(values), np.concatenate(places))
+    return cells
 
 
 def _with_total(side: _Side) -> list[_Side]:
@@ -203,12 +207,11 @@ def _cells(
     table: Scope, items: list[Item], side: _Side, top: _Side, must_reduce: bool
 ) -> dict[str, _Cells]:
     labels = Labels(pairs_of(top.axis, side.axis), 0, top.axis.size * side.axis.size)
-    occupied = which(Slots(labels, None, hashed=False).first_rows()[0] >= 0)
-    groups = table.groups if len(occupied) == 1 else Groups(labels, occupied)
+    groups, occupied = _occupied(labels)
     scope = Scope(table.selection, table.wrap, groups)
     scope.plain = table.plain
     keys = [*side.columns.named(), *top.columns.named()]
-    if any(node.kind is Kind.FUNCTION for node in walk(node for _, node in items)):
+    if calls_function(items):
         scope.keys = {name: vector.take(groups.firsts) for name, vector in keys}
     results = computed(items, scope)[0]
     if must_reduce and not all(result.value.is_single for result in results):
@@ -225,6 +228,16 @@ def _cells(
             vector, owners = _one_at_most(value, groups, keys)
             cells[name] = _Cells(vector, gather(occupied, owners.ids))
     return cells
+
+
+def _occupied(labels: Labels) -> tuple[Groups, Positions]:
+    """The cells that have rows, and their places. Unless most are empty, the places are slots."""
+    if labels.slots <= len(labels.values) * current.direct_slots_per_row:
+        firsts, count = Slots(labels, None, hashed=False).first_rows()
+        occupied = which(firsts >= 0)
+        return whole(len(labels.values)) if count == 1 else Groups(labels, occupied), occupied
+    groups = find_groups([Vector.of(labels.values)])
+    return groups, gather(labels.values, groups.firsts)
 
 
 def _one_at_most(

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from ijby.compute.cast import as_text
+from ijby.data.dtypes import Kind
 from ijby.data.python import to_list
 from ijby.data.vector import Vector
 from ijby.errors import InvalidError, LimitError, checked_text, shown
@@ -27,6 +28,8 @@ def check_distinct(names: Iterable[str], advice: str) -> None:
 
 def as_headings(vector: Vector) -> list[str]:
     """Each value as the name of a column."""
+    if vector.dtype.kind is Kind.FLOAT:
+        vector = vector.like(vector.data + 0)  # so that -0.0 is named as 0.0 is
     return ["NA" if label is None else label for label in to_list(as_text(vector))]
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Container, Mapping, Sequence
 from itertools import product
 from math import prod
+from numbers import Integral
 from typing import NamedTuple
 
 from ijby.compute.cast import astype
@@ -131,7 +132,7 @@ def _sources(frame: Frame, given: object, ids: Container[str]) -> list[str | Non
             names.append(part)
         else:
             found = names_of(frame, [part])
-            names += found if isinstance(part, int) else (n for n in found if n not in ids)
+            names += found if isinstance(part, Integral) else (n for n in found if n not in ids)
     if all(name is None for name in names):
         raise ColumnError(f"there is no column to melt. The table has {listed(frame.columns)}.")
     return names

@@ -13,9 +13,9 @@ from ijby.data.python import from_scalar
 from ijby.data.vector import Vector
 from ijby.errors import InvalidError, KindError, LimitError, in_clause, listed, shown
 from ijby.query.scope import Scope, Wrap
-from ijby.query.select import items_of, select
+from ijby.query.select import Items, items_of, select
 from ijby.query.selection import Selection
-from ijby.verbs.groups import GroupColumns, group_columns, groups_of
+from ijby.verbs.groups import GroupColumns, calls_function, group_columns, groups_of
 from ijby.verbs.headings import check_distinct
 from ijby.verbs.stack import stacked
 
@@ -66,28 +66,32 @@ def subtotals(
         raise LimitError(f"id has a bit for each column of by, so there can be {_ID_BITS} at most.")
     sets = sets_of(columns.names)
     totals = _labels(columns, label, may_occur=id)
+    with in_clause("j"):
+        items = items_of(j)
     parts, nrow = [], 0
     for chosen in sets:
         with in_clause("j"):
-            result = _computed(frame, j, columns, chosen, wrap)
-        check_rows(nrow := nrow + result.nrow, "the result")
+            result = _computed(frame, items, columns, chosen, wrap)
+        # A j of only group columns leaves the grand total no column to count its one row by.
+        size = result.nrow if result.columns or calls_function(items.items) else 1
+        check_rows(nrow := nrow + size, "the result")
         absent = "".join("0" if name in chosen else "1" for name in columns.names)
-        heads = [(_ID, from_scalar(int(absent or "0", 2)).repeated(result.nrow))] * id
+        heads = [(_ID, from_scalar(int(absent or "0", 2)).repeated(size))] * id
         heads += [
-            (name, result.columns[name] if name in chosen else total.repeated(result.nrow))
+            (name, result.columns[name] if name in chosen else total.repeated(size))
             for name, total in totals.items()
         ]
         parts.append(Frame.of(heads + [*result.columns.items()][len(chosen) :]))
     return stacked(parts)
 
 
-def _computed(frame: Frame, j: object, columns: GroupColumns, chosen: Names, wrap: Wrap) -> Frame:
+def _computed(frame: Frame, j: Items, columns: GroupColumns, chosen: Names, wrap: Wrap) -> Frame:
     """SD has the same columns in every grouping."""
     keys = {name: vector for name, vector in columns.named() if name in chosen}
     scope = Scope(Selection.everything(frame), wrap, groups_of(list(keys.values()), frame.nrow))
     scope.keys = {name: vector.take(scope.groups.firsts) for name, vector in keys.items()}
     scope.plain = columns.plain
-    result: Frame = select(items_of(j), scope, is_grouped=True, one_row=False)
+    result: Frame = select(j, scope, is_grouped=True, one_row=False)
     return result
 
 
