@@ -12,7 +12,7 @@ from ijby.compute.exact import concat
 from ijby.compute.grouping import find_groups
 from ijby.compute.groups import Groups, whole
 from ijby.compute.matching import contains
-from ijby.compute.slots import Labels, Slots
+from ijby.compute.slots import Labels
 from ijby.data.arrays import MAX_ROWS, Mask, Positions, allocate, filled, gather, scatter, which
 from ijby.data.dtypes import OBJECT
 from ijby.data.frame import Frame
@@ -188,7 +188,9 @@ def _all_cells(
         for down, across in product(_with_total(side), _with_total(top))
     ]
     cells = {}
-    for name in dict.fromkeys(name for block in blocks for name in block):
+    # A function that returns only None in a margin names no value there.
+    typed = (name for block in blocks for name in block if not block[name].values.is_untyped())
+    for name in dict.fromkeys([*blocks[0], *typed]):
         values, places = zip(*(block[name] for block in blocks if name in block), strict=True)
         cells[name] = _Cells(concat(values), np.concatenate(places))
     return cells
@@ -206,7 +208,7 @@ def _with_total(side: _Side) -> list[_Side]:
 def _cells(
     table: Scope, items: list[Item], side: _Side, top: _Side, must_reduce: bool
 ) -> dict[str, _Cells]:
-    labels = Labels(pairs_of(top.axis, side.axis), 0, top.axis.size * side.axis.size)
+    labels = Labels.of(pairs_of(top.axis, side.axis), top.axis.size * side.axis.size)
     groups, occupied = _occupied(labels)
     scope = Scope(table.selection, table.wrap, groups)
     scope.plain = table.plain
@@ -233,7 +235,7 @@ def _cells(
 def _occupied(labels: Labels) -> tuple[Groups, Positions]:
     """The cells that have rows, and their places. Unless most are empty, the places are slots."""
     if labels.slots <= len(labels.values) * current.direct_slots_per_row:
-        firsts, count = Slots(labels, None, hashed=False).first_rows()
+        firsts, count = labels.first_rows()
         occupied = which(firsts >= 0)
         return whole(len(labels.values)) if count == 1 else Groups(labels, occupied), occupied
     groups = find_groups([Vector.of(labels.values)])
