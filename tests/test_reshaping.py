@@ -220,6 +220,11 @@ def test_a_function_may_return_nothing_for_the_margins(sales):
     assert result.to_dict() == {"1": [2], "2": [1], "Total": [None]}
 
 
+def test_a_function_of_no_rows_still_gives_a_column_for_each_level():
+    table = DataTable(r=dt.factor([], levels=["x"]), c=dt.factor([], levels=["y"]))
+    assert table.dcast("r", "c", lambda N: N, 0, drop=False).to_dict() == {"r": ["x"], "y": [0]}
+
+
 def test_both_zeros_make_one_column_named_zero():
     assert DataTable(c=[-0.0, 0.0]).dcast([], "c", N).to_dict() == {"0": [2]}
 

@@ -28,10 +28,10 @@ from ijby.errors import (
     listed,
     shown,
 )
-from ijby.expr.build import HoldsNode
+from ijby.expr.build import HoldsNode, to_node
 from ijby.expr.expand import name_of
 from ijby.expr.expression import f
-from ijby.expr.nodes import Node
+from ijby.expr.nodes import Kind, Node
 from ijby.query.clauses import Item
 from ijby.query.scope import Scope, Wrap
 from ijby.query.select import computed, expanded, items_of
@@ -208,8 +208,10 @@ def _with_total(side: _Side) -> list[_Side]:
 def _cells(
     table: Scope, items: list[Item], side: _Side, top: _Side, must_reduce: bool
 ) -> dict[str, _Cells]:
-    labels = Labels.of(pairs_of(top.axis, side.axis), top.axis.size * side.axis.size)
-    groups, occupied = _occupied(labels)
+    places = pairs_of(top.axis, side.axis)
+    groups, occupied = _occupied(places, top.axis.size * side.axis.size)
+    if not groups.count:  # a function is not called then, and would leave its columns out
+        items = [(name, to_node(None) if n.kind is Kind.FUNCTION else n) for name, n in items]
     scope = Scope(table.selection, table.wrap, groups)
     scope.plain = table.plain
     keys = [*side.columns.named(), *top.columns.named()]
@@ -225,21 +227,22 @@ def _cells(
         if value.is_single:
             cells[name] = _Cells(value.vector.repeated(groups.count), occupied)
         elif value.groups is groups and groups.count == groups.nrow:
-            cells[name] = _Cells(value.vector, labels.values)
+            cells[name] = _Cells(value.vector, places)
         else:
             vector, owners = _one_at_most(value, groups, keys)
             cells[name] = _Cells(vector, gather(occupied, owners.ids))
     return cells
 
 
-def _occupied(labels: Labels) -> tuple[Groups, Positions]:
+def _occupied(places: Positions, size: int) -> tuple[Groups, Positions]:
     """The cells that have rows, and their places. Unless most are empty, the places are slots."""
-    if labels.slots <= len(labels.values) * current.direct_slots_per_row:
+    if size <= len(places) * current.direct_slots_per_row:
+        labels = Labels.of(places, size)
         firsts, count = labels.first_rows()
         occupied = which(firsts >= 0)
-        return whole(len(labels.values)) if count == 1 else Groups(labels, occupied), occupied
-    groups = find_groups([Vector.of(labels.values)])
-    return groups, gather(labels.values, groups.firsts)
+        return whole(len(places)) if count == 1 else Groups(labels, occupied), occupied
+    groups = find_groups([Vector.of(places)])
+    return groups, gather(places, groups.firsts)
 
 
 def _one_at_most(

@@ -185,7 +185,7 @@ def _joined(x: _Side, y: _Side, pairing: Pairing, options: Options) -> Frame:
         order = sort_rows(list(heads.values())).order
         if not is_identity(order):
             moved = Rows.at(order)
-            heads = {name: moved.of(vector) for name, vector in heads.items()}
+            heads = Frame(heads).take(moved).columns
             x_rows, y_rows = x_rows.then(moved), y_rows.then(moved)
     return _assembled(heads, x, y, x_rows, y_rows, options)
 
@@ -229,7 +229,8 @@ def _assembled(
 ) -> Frame:
     columns = dict(heads)
     for side, rows in (x, x_rows), (y, y_rows):
-        columns |= {new: rows.of(side.frame.columns[old]) for old, new in side.others.items()}
+        vectors = rows.of_all(side.frame.vectors(side.others))
+        columns.update(zip(side.others.values(), vectors, strict=True))
     if options.indicator is not None:
         codes = np.where(y_rows.positions < 0, np.int32(0), np.int32(1) + (x_rows.positions >= 0))
         columns[options.indicator] = Vector(CATEGORY, codes, pool=_SOURCES)
