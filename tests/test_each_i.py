@@ -132,6 +132,13 @@ def test_batches_must_agree_on_their_columns_and_types():
         each(lambda k: 0.5 if k[0] == 1 else 2**53 + 1)
 
 
+def test_an_exception_names_its_group():
+    with pytest.raises(ZeroDivisionError) as caught:
+        each(lambda k: 1 // int(k[0] - 3))
+
+    assert caught.value.__notes__ == ["ijby: in group 3 of 3, where k=3."]
+
+
 def test_let_computes_over_each_rows_matches():
     x = X.copy()
 

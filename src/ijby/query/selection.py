@@ -107,4 +107,8 @@ class JoinSelection(Selection):
         )
 
     def to_frame(self) -> Frame:
-        return Frame({name: self.values(s) for name, s in self.sources("f").items()}, self.key)
+        sources = self.sources("f")
+        for rows, of_i in (self.rows, False), (self.i_rows, True):
+            side = [source for source in sources.values() if source.of_i is of_i]
+            self._gathered.update(zip(side, rows.of_all([s.vector for s in side]), strict=True))
+        return Frame({name: self._gathered[source] for name, source in sources.items()}, self.key)

@@ -128,11 +128,7 @@ def side_by_side(x: Frame, y: Frame, by_x: Names, by_y: Names, x_rows: Rows, y_r
     names: dict[str, str] = {}
     for name in dict.fromkeys([*by_x[:-2], *x.columns]):
         names[name] = free_name(name, [*theirs, *names.values()], x.columns)
-    ours = [(new, x_rows.of(x.columns[name])) for name, new in names.items()]
+    columns = list(zip(names.values(), x_rows.of_all(x.vectors(names)), strict=True))
     shared = len(set(by_x[:-2]))
-    columns = [
-        *ours[:shared],
-        *((name, y_rows.of(y.columns[name])) for name in theirs),
-        *ours[shared:],
-    ]
+    columns[shared:shared] = zip(theirs, y_rows.of_all(y.vectors(theirs)), strict=True)
     return Frame(dict(columns), tuple(names[name] for name in x.key))
