@@ -1,7 +1,5 @@
 // Converts records to columns: a block of rows is cut into cells, and then each column of the block
 // is converted in a loop of its own.
-#include <nanobind/stl/string.h>
-
 #include <numeric>
 #include <utility>
 
@@ -17,10 +15,10 @@ namespace ijby::csv {
 //   Plain:  `data` and `places` take each row's size and place, for copy_fields.
 //   Coded:  `data` takes codes, and `sizes` and `places` the distinct texts, if they have room.
 // In text, `data` is kEmpty or kWord where a bare field is empty or is a word for missing.
+// If `data` is empty, the fields are only tallied. Coded text cannot be.
 struct Target {
   size_t field;
-  Form form;
-  bool asked;
+  Way way;
   OutArray data;
   Out<u8> mask;
   Out<i32> sizes;
@@ -31,10 +29,10 @@ struct Target {
 
 template <>
 struct ijby::FromTuple<ijby::csv::Target> {
-  using Parts = std::tuple<size_t, int, bool, OutArray, Out<u8>, Out<i32>, Out<i64>>;
-  static csv::Target make(size_t field, int form, bool asked, OutArray data, Out<u8> mask,
-                          Out<i32> sizes, Out<i64> places) {
-    return {field, csv::Form(form), asked, data, mask, sizes, places};
+  using Parts = std::tuple<size_t, csv::Way, OutArray, Out<u8>, Out<i32>, Out<i64>>;
+  static csv::Target make(size_t field, csv::Way way, OutArray data, Out<u8> mask, Out<i32> sizes,
+                          Out<i64> places) {
+    return {field, std::move(way), data, mask, sizes, places};
   }
 };
 
@@ -42,7 +40,7 @@ namespace ijby::csv {
 namespace {
 
 constexpr i32 kEmpty = -1, kWord = -2;
-constexpr size_t kBlockCells = 2048, kFewestBlockRows = 16;
+constexpr size_t kBlockCells = 2048, kFewestBlockRows = 16, kMostBlockRows = Dictionary::kBatch;
 
 // The bytes before the first that is not UTF-8.
 size_t valid_utf8(std::string_view text) {
@@ -73,34 +71,21 @@ size_t valid_utf8(std::string_view text) {
   }
 }
 
-// The words that stand for a missing value. None is empty.
-class Words {
- public:
-  explicit Words(const std::vector<std::string>& words) : words_(words) {
-    for (const std::string& word : words) starts_[u8(word[0])] = true;
-  }
-
-  // Requires: the cell is not empty.
-  bool has(Cell cell) const { return starts_[u8(cell[0])] && search(cell); }
-
- private:
-  IJBY_RARE bool search(Cell cell) const {
-    return std::find(words_.begin(), words_.end(), cell) != words_.end();
-  }
-
-  const std::vector<std::string>& words_;
-  std::array<bool, 256> starts_{};
-};
-
-// What was met in a column: a cell that its form refused, and counts of cells.
+// What was met in a column: a cell that its way refused, evidence on its style, and counts of
+// cells.
 struct Tally {
-  std::optional<Cell> refused;
+  std::optional<Cell> refused = {}, doubtful = {};
+  bool proved = false;
   size_t missing = 0, words = 0, quoted = 0;  // `words` are the bare ones, and also `missing`
 
   void add(const Tally& other) {
-    if (other.refused && (!refused || other.refused->data() < refused->data()))
-      refused = other.refused;
+    keep_first(refused, other.refused), keep_first(doubtful, other.doubtful);
+    proved |= other.proved;
     missing += other.missing, words += other.words, quoted += other.quoted;
+  }
+
+  static void keep_first(std::optional<Cell>& kept, std::optional<Cell> other) {
+    if (other && (!kept || other->data() < kept->data())) kept = other;
   }
 };
 
@@ -148,28 +133,37 @@ class Reader {
       damage = {Fault::NotUtf8, valid};
       return;
     }
-    const size_t block_rows =
-        std::clamp(kBlockCells / fields_, kFewestBlockRows, Dictionary::kBatch);
-    cells_.resize(std::min(block_rows, rows) * fields_);
-    Records records(text, begin, file_.dialect);
-    for (size_t row = 0; row < rows; row += block_rows) {
-      const size_t count = std::min(block_rows, rows - row);
-      records = cut(records, count, end);
-      if (damage.fault != Fault::None) return;
-      for (size_t t = 0; t < targets_.size(); ++t) {
-        if (load(given_up[t])) continue;
-        const Block block{&cells_[targets_[t].field], fields_, count, first_row + row,
-                          records.has_stray_quotes};
-        tallies[t].add(convert(block, targets_[t], dictionaries[t]));
-        if (u8 unset = 0; tallies[t].refused) replace(given_up[t], unset, u8{1});
+    visit_records(text, begin, file_.dialect, [&, end = end, rows = rows](auto records) {
+      const size_t block_rows = std::clamp(kBlockCells / fields_, kFewestBlockRows, kMostBlockRows);
+      cells_.resize(std::min(block_rows, rows) * fields_);
+      for (size_t row = 0; row < rows; row += block_rows) {
+        const size_t count = std::min(block_rows, rows - row);
+        records = cut(records, count, end);
+        if (damage.fault != Fault::None) return;
+        convert_block(first_row + row, count, records.has_stray_quotes, given_up);
+      }
+    });
+  }
+
+ private:
+  void convert_block(size_t first_row, size_t rows, bool has_stray_quotes, Out<u8> given_up) {
+    for (size_t t = 0; t < targets_.size(); ++t) {
+      if (load(given_up[t])) continue;
+      const Target& target = targets_[t];
+      const Block block{&cells_[target.field], fields_, rows, first_row, has_stray_quotes};
+      tallies[t].add(convert(block, target, dictionaries[t]));
+      if (u8 unset = 0; tallies[t].refused) {
+        replace(given_up[t], unset, u8{1});
+      } else if (target.way.style != Style::Usual && target.way.style != Style::Pattern) {
+        weigh_style(block, target.way, tallies[t]);
       }
     }
   }
 
- private:
   // Fills `cells_` with the next rows, and returns the state after them.
-  IJBY_LOOP Records cut(const Records& before, size_t rows, size_t end) {
-    Records records = before;  // a copy can live in registers
+  template <class Source>
+  IJBY_LOOP Source cut(const Source& before, size_t rows, size_t end) {
+    Source records = before;  // a copy can live in registers
     const size_t fields = fields_;
     for (Cell *row = cells_.data(), *stop = row + rows * fields; row < stop;) {
       const size_t start = records.at;
@@ -183,32 +177,39 @@ class Reader {
       } else if (records.fault != Fault::None) {
         damage = {records.fault, records.at};
         break;
+      } else if (count != 0 && count < fields && file_.dialect.fill) {
+        row = std::fill_n(row + count, fields - count, Cell());
       } else if (count != 0 || start >= end) {
         damage = {count ? Fault::FieldCount : Fault::Changed, start, count};
         break;
       }
     }
-    return Records(records);
+    return Source(records);
+  }
+
+  void weigh_style(Block block, const Way& way, Tally& tally) const {
+    for (size_t row = 0; row < block.rows && !tally.proved; ++row) {
+      const Cell value = words_.value_of(block[row], file_.dialect.quote);
+      const Evidence evidence =
+          value.empty() ? Evidence::None : weigh(value, way.rules(file_.end()));
+      if (evidence == Evidence::Doubt) Tally::keep_first(tally.doubtful, value);
+      tally.proved = evidence == Evidence::Proof;
+    }
   }
 
   Tally convert(Block block, const Target& target, Dictionary& dictionary) {
-    if (target.form == Form::Coded) return code_text(block, target, dictionary);
-    if (target.form == Form::Plain) {
-      return for_texts(block, target, [&](size_t row, Cell text, bool quoted) {
-        const size_t at = block.first_row + row;
-        std::tie(target.data.as<i32>()[at], target.places[at]) = locate(file_, text, quoted);
-        return true;
-      });
-    }
-    return visit_parser(target.form,
+    if (target.way.form == Form::Coded) return code_text(block, target, dictionary);
+    if (target.way.form == Form::Plain) return locate_text(block, target);
+    return visit_parser(target.way.form,
                         [&](auto parse) { return parse_values(block, target, parse); });
   }
 
   template <class Parse>
   IJBY_LOOP Tally parse_values(Block block, const Target& target, Parse parse) const {
     using T = typename Parse::Value;
-    const Out<T> values = target.data.as<T>().subspan(block.first_row);
-    const Rules rules{file_.end(), file_.dialect.dec, target.asked};
+    T unwanted[kMostBlockRows];
+    T* const values = target.data.size ? &target.data.as<T>()[block.first_row] : unwanted;
+    const Rules rules = target.way.rules(file_.end());
     const char quote = file_.dialect.quote;
     Tally tally;
     for (size_t row = 0; row < block.rows; ++row) {
@@ -232,8 +233,7 @@ class Reader {
 
   // Marks the missing rows, and offers the others to take(row, text, quoted), which may refuse.
   template <class Fn>
-  Tally for_texts(Block block, const Target& target, Fn&& take) const {
-    const Out<i32> data = target.data.as<i32>().subspan(block.first_row);
+  Tally for_texts(Block block, i32* data, Fn&& take) const {
     const char quote = file_.dialect.quote;
     Tally tally;
     for (size_t row = 0; row < block.rows; ++row) {
@@ -252,16 +252,27 @@ class Reader {
     return tally;
   }
 
+  IJBY_LOOP Tally locate_text(Block block, const Target& target) const {
+    if (i32 unwanted[kMostBlockRows]; target.data.size == 0)
+      return for_texts(block, unwanted, [](size_t, Cell, bool) { return true; });
+    i32* const sizes = &target.data.as<i32>()[block.first_row];
+    i64* const places = &target.places[block.first_row];
+    return for_texts(block, sizes, [&](size_t row, Cell text, bool quoted) {
+      std::tie(sizes[row], places[row]) = locate(file_, text, quoted);
+      return true;
+    });
+  }
+
   // Texts are compared with their quotes still doubled, so a bare one with a quote is refused.
   IJBY_LOOP Tally code_text(Block block, const Target& target, Dictionary& dictionary) {
     std::array<size_t, Dictionary::kBatch> rows;
     size_t count = 0;
-    const Tally tally = for_texts(block, target, [&](size_t row, Cell text, bool quoted) {
+    i32* const codes = &target.data.as<i32>()[block.first_row];
+    const Tally tally = for_texts(block, codes, [&](size_t row, Cell text, bool quoted) {
       batch_[count] = dictionary.entry_of(text, file_.end());
       rows[count++] = row;
       return !block.has_stray_quotes || quoted || text.find(file_.dialect.quote) == text.npos;
     });
-    const Out<i32> codes = target.data.as<i32>().subspan(block.first_row);
     dictionary.encode({batch_.data(), count}, [&](size_t k, i32 code) { codes[rows[k]] = code; });
     return dictionary.entries().size() > target.sizes.size() ? Tally{block[0]} : tally;
   }
@@ -310,70 +321,84 @@ std::optional<size_t> merge_codes(const File& file, Out<Reader> readers, In<Shar
 }
 
 void check_target(const Target& target, size_t fields, size_t rows) {
-  const size_t texts = target.form == Form::Plain ? rows : target.sizes.size();
-  require(target.field < fields && target.data.size == rows && target.places.size() >= texts &&
-              (target.mask.empty() || target.mask.size() == rows),
+  const bool is_tallied = target.data.size == 0 && target.way.form != Form::Coded;
+  const size_t texts = target.way.form == Form::Plain ? target.data.size : target.sizes.size();
+  require(target.field < fields && (is_tallied || target.data.size == rows) &&
+              target.places.size() >= texts && (target.mask.empty() || target.mask.size() == rows),
           "a target does not fit the records");
 }
 
-// Fills the targets from the pieces' records, each of which must have `fields` fields.
-// Returns the first damage (a fault, its place, and the fields found there) and, if there is none,
-// for each target: the place and size of a cell that it refused, which leaves it unfinished; the
-// counts of its Tally; and the count of its distinct texts.
-auto read_columns(File file, const std::vector<Piece>& pieces, size_t fields,
-                  const std::vector<Target>& targets, const std::vector<std::string>& missing,
-                  u64 seed) {
-  std::vector<Share> shares;
-  size_t rows = 0;
-  for (const auto& [begin, end, count] : pieces) {
-    require(begin <= end && end <= file.text.size(), "a piece is out of range");
-    shares.push_back({rows, count});
-    rows += count;
+// One pass that fills the targets from `rows` records of `fields` fields, a few pieces at a time.
+// The caller keeps the file and the targets' arrays alive.
+class ColumnReader {
+ public:
+  ColumnReader(File file, size_t rows, size_t fields, std::vector<Target> targets,
+               const std::vector<std::string>& missing, size_t threads, u64 seed)
+      : file_(file),
+        rows_(rows),
+        targets_(std::move(targets)),
+        words_(missing),
+        readers_(std::max<size_t>(threads, 1), Reader(file_, fields, targets_, words_, seed)),
+        given_up_(targets_.size()) {
+    for (const Target& target : targets_) check_target(target, fields, rows);
   }
-  for (const Target& target : targets) check_target(target, fields, rows);
+  ColumnReader(const ColumnReader&) = delete;  // the readers refer to its members
 
-  const Words words(missing);
-  std::vector<Reader> readers(std::clamp<size_t>(pieces.size(), 1, thread_limit()),
-                              Reader(file, fields, targets, words, seed));
-  std::vector<u8> given_up(targets.size());
-  std::atomic<size_t> next{0};
-  parallel_for(readers.size(), [&](size_t r) {
-    // Pieces are taken in order and finished, so no damage is missed before the one that stops us.
-    for (size_t k; (k = next++) < pieces.size();) {
-      shares[k].reader = r;
-      readers[r].read(pieces[k], shares[k].first_row, given_up);
-      const bool hopeless = std::all_of(given_up.begin(), given_up.end(), load<u8>);
-      if (hopeless || readers[r].damage.fault != Fault::None) next = pieces.size();
+  // Reads the next pieces. Returns the first damage: a fault, its place, and the fields found
+  // there.
+  std::tuple<int, size_t, size_t> read(const std::vector<Piece>& pieces) {
+    const size_t first = shares_.size();
+    for (const auto& [begin, end, count] : pieces) {
+      const size_t row = shares_.empty() ? 0 : shares_.back().first_row + shares_.back().rows;
+      require(begin <= end && end <= file_.text.size() && row + count <= rows_,
+              "a piece is out of range");
+      shares_.push_back({row, count});
     }
-  });
-
-  Damage damage;
-  for (const Reader& reader : readers) {
-    if (reader.damage.place < damage.place) damage = reader.damage;
+    std::atomic<size_t> next{0};
+    parallel_for(readers_.size(), [&](size_t r) {
+      // Pieces are taken in order and finished, so no damage is missed before one that stops us.
+      for (size_t k; !is_hopeless() && (k = next++) < pieces.size();) {
+        shares_[first + k].reader = r;
+        readers_[r].read(pieces[k], shares_[first + k].first_row, given_up_);
+        if (readers_[r].damage.fault != Fault::None) next = pieces.size();
+      }
+    });
+    Damage damage;
+    for (const Reader& reader : readers_) {
+      if (reader.damage.place < damage.place) damage = reader.damage;
+    }
+    return {int(damage.fault), damage.place, damage.fields};
   }
-  using Place = std::tuple<size_t, size_t>;
-  std::vector<std::tuple<std::optional<Place>, size_t, size_t, size_t, size_t>> outcomes;
-  for (size_t t = 0; t < targets.size() && damage.fault == Fault::None; ++t) {
+
+  // Ends target `t`, once all pieces are read. Returns its Tally and the count of its distinct
+  // texts. A cell that it refused leaves it unfinished.
+  auto finish(size_t t) {
+    const Target& target = targets_.at(t);
     Tally tally;
-    for (const Reader& reader : readers) tally.add(reader.tallies[t]);
+    for (const Reader& reader : readers_) tally.add(reader.tallies[t]);
     std::optional<size_t> distinct = 0;
-    if (targets[t].form == Form::Coded && !tally.refused)
-      distinct = merge_codes(file, readers, shares, t, targets[t]);
-    if (!distinct) tally.refused = file.text.substr(0, 0);
-    std::optional<Place> refused;
-    if (tally.refused) refused = {file.place_of(*tally.refused), tally.refused->size()};
-    outcomes.emplace_back(refused, tally.missing, tally.words, tally.quoted, distinct.value_or(0));
+    if (target.way.form == Form::Coded && !tally.refused)
+      distinct = merge_codes(file_, readers_, shares_, t, target);
+    if (!distinct) tally.refused = file_.text.substr(0, 0);
+    for (Reader& reader : readers_) reader.dictionaries[t] = Dictionary(0);
+    const auto place = [&](std::optional<Cell> cell) {
+      return cell ? std::optional(file_.locate(*cell)) : std::nullopt;
+    };
+    return std::tuple(place(tally.refused), place(tally.proved ? std::nullopt : tally.doubtful),
+                      tally.proved, tally.missing, tally.words, tally.quoted, distinct.value_or(0));
   }
-  return std::tuple(std::tuple(int(damage.fault), damage.place, damage.fields), outcomes);
-}
 
-// Whether a form that is not text takes these bytes of the file.
-bool form_takes(File file, size_t place, size_t size, int form) {
-  return visit_parser(Form(form), [&](auto parse) {
-    typename decltype(parse)::Value value;
-    return parse(file.text.substr(place, size), {file.end(), file.dialect.dec, false}, value);
-  });
-}
+ private:
+  bool is_hopeless() const { return std::all_of(given_up_.begin(), given_up_.end(), load<u8>); }
+
+  File file_;
+  size_t rows_;
+  std::vector<Target> targets_;
+  Words words_;
+  std::vector<Reader> readers_;
+  std::vector<u8> given_up_;
+  std::vector<Share> shares_;
+};
 
 // Copies texts from the file into `bytes`, and halves their doubled quotes. `places`, which has one
 // more item than `sizes`, becomes their offsets, and each size that is not negative its own index.
@@ -413,8 +438,12 @@ void copy_fields(File file, Out<i32> sizes, Out<i64> places, Out<u8> bytes) {
 namespace ijby {
 
 void bind_csv_read(nb::module_& module) {
-  bind(module, "read_columns", csv::read_columns);
-  bind(module, "form_takes", csv::form_takes);
+  const nb::call_guard<nb::gil_scoped_release> unlocked;
+  nb::class_<csv::ColumnReader>(module, "ColumnReader")
+      .def(nb::init<csv::File, size_t, size_t, std::vector<csv::Target>,
+                    const std::vector<std::string>&, size_t, u64>())
+      .def("read", &csv::ColumnReader::read, unlocked)
+      .def("finish", &csv::ColumnReader::finish, unlocked);
   bind(module, "copy_fields", csv::copy_fields);
 }
 

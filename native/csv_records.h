@@ -21,12 +21,15 @@ namespace ijby::csv {
 static_assert(std::endian::native == std::endian::little);
 
 struct Dialect {
-  char sep, quote, dec;
+  char sep, quote;
+  char comment;      // a line that starts with it is skipped
+  u8 gap;            // if not zero, fields are separated by this many spaces or more
   bool trim;         // spaces round a field are no part of it
   bool blank_lines;  // a blank line is a record of one empty field, and not skipped
+  bool fill;         // a record may lack its last fields
 };
 
-// The numbers are those of `Fault` in src/ijby/io/damage.py.
+// The numbers are those of `Fault` in src/ijby/io/delimited.py.
 enum class Fault { None, OpenQuote, TextAfterQuote, FieldCount, NotUtf8, Changed };
 
 // A field as the file has it, with its quotes. It is quoted exactly if it starts with one.
@@ -70,9 +73,15 @@ class Records {
       : at(at), text_(text), dialect_(dialect), next_block_(at) {}
 
   // Calls on_field(index, cell) for each field of the next record, and returns how many it has:
-  // none for a blank line that is skipped, or at a fault. Requires: `at` is before the text's end.
+  // none for a line that is skipped, or at a fault. Requires: `at` is before the text's end.
   template <class Fn>
   size_t read(Fn&& on_field) {
+    if (byte(at) == dialect_.comment) [[unlikely]] {
+      size_t end = next_mark();
+      while (!is_line_end(byte(end))) end = next_mark();
+      pass_line_end(end);
+      return 0;
+    }
     for (size_t count = 0;;) {
       size_t end = next_mark();
       if (byte(end) == dialect_.quote) {
@@ -83,14 +92,18 @@ class Records {
       on_field(count++, dialect_.trim ? trimmed(cell) : cell);
       at = end + 1;
       if (byte(end) == dialect_.sep) continue;
-      if (byte(end) == '\r' && byte(at) == '\n') at = next_mark() + 1;
-      at = std::min(at, text_.size());
-      return count == 1 && cell.empty() && !dialect_.blank_lines ? 0 : count;
+      pass_line_end(end);
+      return count == 1 && !dialect_.blank_lines && trimmed(cell).empty() ? 0 : count;
     }
   }
 
  private:
   char byte(size_t place) const { return place < text_.size() ? text_[place] : '\n'; }
+
+  void pass_line_end(size_t end) {
+    if (byte(end) == '\r' && byte(end + 1) == '\n') end = next_mark();
+    at = std::min(end + 1, text_.size());
+  }
 
   size_t next_mark() {
     for (; !marks_; next_block_ += 64) {
@@ -131,5 +144,66 @@ class Records {
   size_t next_block_;
   u64 marks_ = 0;
 };
+
+// The same for columns that are aligned with spaces. A tab is as wide as any gap.
+class SpacedRecords {
+ public:
+  size_t at;
+  Fault fault = Fault::None;
+  bool has_stray_quotes = false;
+
+  SpacedRecords(std::string_view text, size_t at, Dialect dialect)
+      : at(at), text_(text), dialect_(dialect) {}
+
+  template <class Fn>
+  size_t read(Fn&& on_field) {
+    if (byte(at) == dialect_.comment) {
+      while (!is_line_end(byte(at))) ++at;
+    }
+    size_t count = 0;
+    for (;;) {
+      while (is_blank(byte(at))) ++at;
+      if (is_line_end(byte(at))) break;
+      const size_t end = byte(at) == dialect_.quote ? end_of_quoted() : end_of_bare();
+      if (fault != Fault::None) return 0;
+      on_field(count++, text_.substr(at, end - at));
+      at = end;
+    }
+    at = std::min(at + 1 + (byte(at) == '\r' && byte(at + 1) == '\n'), text_.size());
+    return count;
+  }
+
+ private:
+  static bool is_blank(char byte) { return byte == ' ' || byte == '\t'; }
+  char byte(size_t place) const { return place < text_.size() ? text_[place] : '\n'; }
+  bool is_space(size_t place) const { return is_blank(byte(place)) || is_line_end(byte(place)); }
+
+  size_t end_of_bare() {
+    size_t end = at;
+    for (; !is_space(end) || (dialect_.gap > 1 && byte(end) == ' ' && !is_space(end + 1)); ++end) {
+      has_stray_quotes |= byte(end) == dialect_.quote;
+    }
+    return end;
+  }
+
+  size_t end_of_quoted() {
+    for (size_t end = at + 1; (end = text_.find(dialect_.quote, end)) != text_.npos; end += 2) {
+      if (byte(end + 1) == dialect_.quote) continue;
+      if (!is_space(end + 1)) fault = Fault::TextAfterQuote;
+      return end + 1;
+    }
+    fault = Fault::OpenQuote;
+    return at;
+  }
+
+  std::string_view text_;
+  Dialect dialect_;
+};
+
+// Calls fn with the records from `at` on.
+template <class Fn>
+auto visit_records(std::string_view text, size_t at, Dialect dialect, Fn&& fn) {
+  return dialect.gap ? fn(SpacedRecords(text, at, dialect)) : fn(Records(text, at, dialect));
+}
 
 }  // namespace ijby::csv

@@ -1,6 +1,7 @@
 // Finds the records of delimited text, so that columns can be allocated once and filled in
 // parallel.
 #include "csv.h"
+#include "csv_values.h"
 #include "parallel.h"
 
 namespace ijby::csv {
@@ -23,10 +24,16 @@ IJBY_WIDE u64 marks_of(const char* bytes, size_t size, char sep, char quote) {
 
 namespace {
 
+struct LineCount {
+  size_t ends;
+  bool is_doubtful;  // whether a line starts with a space or a comment's mark, and may be skipped
+};
+
 // The lines that end within the text, which starts at the start of one.
-IJBY_WIDE size_t count_line_ends(std::string_view text, bool blank_lines) {
-  if (text.empty()) return 0;
+IJBY_WIDE LineCount count_lines(std::string_view text, bool blank_lines, char comment = ' ') {
+  if (text.empty()) return {};
   size_t count = blank_lines && is_line_end(text[0]);
+  u8 is_doubtful = text[0] == ' ' || text[0] == comment;
   for (size_t at = 1; at < text.size();) {
     u8 part = 0;  // a byte, so that a vector holds many
     for (const size_t stop = std::min(at + 192, text.size()); at < stop; ++at) {
@@ -34,14 +41,15 @@ IJBY_WIDE size_t count_line_ends(std::string_view text, bool blank_lines) {
       const bool is_crlf = (before == '\r') & (byte == '\n');
       const bool is_counted = blank_lines ? is_crlf : is_line_end(before);
       part += is_line_end(byte) & !is_counted;
+      is_doubtful |= is_line_end(before) & ((byte == ' ') | (byte == comment));
     }
     count += part;
   }
-  return count;
+  return {count, is_doubtful != 0};
 }
 
 size_t line_number(File file, size_t place) {
-  return 1 + count_line_ends(file.text.substr(0, place), true);
+  return 1 + count_lines(file.text.substr(0, place), true).ends;
 }
 
 // The start of the first line after `place`, whether or not that is within quotes.
@@ -51,29 +59,37 @@ size_t next_line(std::string_view text, size_t place) {
   return place + 1 + text.substr(place).starts_with("\r\n");
 }
 
+// The start of the line that is `count` lines on from the one at `place`.
+size_t skip_lines(File file, size_t place, size_t count) {
+  for (; count > 0 && place < file.text.size(); --count) place = next_line(file.text, place);
+  return place;
+}
+
 // Up to `max_rows` of the records that start from `begin` and before `stop`, the start of a line.
 // A faulty record is counted, and takes the rest of the text.
 IJBY_LOOP Piece scan(const File& file, size_t begin, size_t stop, size_t max_rows) {
   const std::string_view lines = file.text.substr(begin, stop - begin);
-  if (lines.size() <= max_rows && lines.find(file.dialect.quote) == lines.npos) {
-    return {begin, stop,
-            count_line_ends(lines, file.dialect.blank_lines) + !is_line_end(lines.back())};
+  const Dialect dialect = file.dialect;
+  if (lines.size() <= max_rows && !dialect.gap && lines.find(dialect.quote) == lines.npos) {
+    const auto [ends, is_doubtful] = count_lines(lines, dialect.blank_lines, dialect.comment);
+    if (!is_doubtful) return {begin, stop, ends + !is_line_end(lines.back())};
   }
-  Records records(file.text, begin, file.dialect);
-  size_t rows = 0;
-  while (records.at < stop && rows < max_rows) {
-    rows += records.read([](size_t, Cell) {}) != 0;
-    if (records.fault != Fault::None) return {begin, file.text.size(), rows + 1};
-  }
-  return {begin, records.at, rows};
+  return visit_records(file.text, begin, dialect, [&](auto records) -> Piece {
+    size_t rows = 0;
+    while (records.at < stop && rows < max_rows) {
+      rows += records.read([](size_t, Cell) {}) != 0;
+      if (records.fault != Fault::None) return {begin, file.text.size(), rows + 1};
+    }
+    return {begin, records.at, rows};
+  });
 }
 
-// Cuts the records from `begin` on into pieces of about `size` bytes.
-// Threads first scan on the guess that no piece would start within quotes. A guess is used only if
-// the piece before it is known to end just there.
-std::vector<Piece> split_records(File file, size_t begin, size_t size,
+// Cuts the records that start from `begin` and before about `end` into pieces of about `size`
+// bytes. Threads first scan on the guess that no piece would start within quotes. A guess is used
+// only if the piece before it is known to end just there.
+std::vector<Piece> split_records(File file, size_t begin, size_t end, size_t size,
                                  std::optional<size_t> max_rows) {
-  const size_t end = file.text.size();
+  end = std::min(end, file.text.size());
   std::vector<Piece> guesses, pieces;
   for (size_t at = begin; !max_rows && at < end; at = std::get<1>(guesses.back())) {
     guesses.emplace_back(at, next_line(file.text, at + size), 0);
@@ -103,18 +119,84 @@ std::vector<Piece> split_records(File file, size_t begin, size_t size,
   return pieces;
 }
 
-// The place and size of each field of the first record from `begin` on, quotes included; a fault;
-// and the place of that, or else of the next record.
+// The most fields that any record of the pieces has.
+size_t widest_record(File file, const std::vector<Piece>& pieces) {
+  std::vector<size_t> widths(pieces.size() + 1);
+  parallel_for(pieces.size(), [&](size_t k) {
+    const auto [begin, end, _] = pieces[k];
+    visit_records(file.text, begin, file.dialect, [&, end = end](auto records) {
+      while (records.at < end && records.fault == Fault::None)
+        widths[k] = std::max(widths[k], records.read([](size_t, Cell) {}));
+    });
+  });
+  return *std::max_element(widths.begin(), widths.end());
+}
+
+// Each field of the record at `begin`, quotes included; a fault; and the place of that.
 auto read_record(File file, size_t begin) {
-  Records records(file.text, begin, file.dialect);
-  std::vector<std::tuple<size_t, size_t>> cells;
-  while (cells.empty() && records.at < file.text.size() && records.fault == Fault::None) {
-    if (!records.read(
-            [&](size_t, Cell cell) { cells.emplace_back(file.place_of(cell), cell.size()); })) {
-      cells.clear();
-    }
+  return visit_records(file.text, begin, file.dialect, [&](auto records) {
+    std::vector<Place> cells;
+    if (begin < file.text.size())
+      records.read([&](size_t, Cell cell) { cells.push_back(file.locate(cell)); });
+    return std::tuple(cells, int(records.fault), records.at);
+  });
+}
+
+// A `Line` of src/ijby/io/lines.py for each record from `begin` on, until `max_lines` lines are
+// covered or `stop` is passed. A faulty record ends with its line, unless its quote never closes.
+auto survey_records(File file, size_t begin, size_t stop, size_t max_lines) {
+  std::vector<std::tuple<size_t, size_t, size_t, size_t, size_t, bool, bool>> found;
+  const char quote = file.dialect.quote;
+  for (size_t lines = 0; begin < std::min(stop, file.text.size()) && lines < max_lines;) {
+    visit_records(file.text, begin, file.dialect, [&](auto records) {
+      size_t filled = 0;
+      const size_t fields = records.read(
+          [&](size_t, Cell cell) { filled += cell.size() > (is_quoted(cell, quote) ? 2u : 0u); });
+      const size_t end = records.fault == Fault::None        ? records.at
+                         : records.fault == Fault::OpenQuote ? file.text.size()
+                                                             : next_line(file.text, records.at);
+      const size_t height =
+          std::max<size_t>(count_lines(file.text.substr(begin, end - begin), true).ends, 1);
+      found.emplace_back(begin, end, fields, filled, height, records.has_stray_quotes,
+                         records.fault != Fault::None);
+      begin = end, lines += height;
+    });
   }
-  return std::tuple(cells, int(records.fault), records.at);
+  return found;
+}
+
+// Clears the bit of each way that refuses the value, and every bit beyond the ways.
+u64 narrowed(u64 bits, const std::vector<Way>& ways, Cell value, const char* readable) {
+  require(ways.size() < 64, "there are too many ways");
+  u64 kept = 0;
+  for (size_t k = 0; k < ways.size(); ++k) {
+    kept |= u64((bits >> k & 1) && takes(ways[k], value, readable)) << k;
+  }
+  return kept;
+}
+
+// A bit for each of the ways, none of them text, that takes the value.
+u64 ways_of_value(File file, Place value, const std::vector<Way>& ways) {
+  const auto [place, size] = value;
+  return narrowed(UINT64_MAX, ways, file.text.substr(place, size), file.end());
+}
+
+// The same for all the values of each field in the records at `starts`. With no value, all 64 bits.
+std::vector<u64> ways_of_fields(File file, const std::vector<size_t>& starts, size_t fields,
+                                const std::vector<Way>& ways,
+                                const std::vector<std::string>& missing) {
+  const Words words(missing);
+  std::vector<u64> bits(fields, UINT64_MAX);
+  for (const size_t start : starts) {
+    visit_records(file.text, start, file.dialect, [&](auto records) {
+      records.read([&](size_t field, Cell cell) {
+        const Cell value = words.value_of(cell, file.dialect.quote);
+        if (field < fields && !value.empty())
+          bits[field] = narrowed(bits[field], ways, value, file.end());
+      });
+    });
+  }
+  return bits;
 }
 
 }  // namespace
@@ -125,6 +207,11 @@ namespace ijby {
 void bind_csv_split(nb::module_& module) {
   bind(module, "line_number", csv::line_number);
   bind(module, "split_records", csv::split_records);
+  bind(module, "skip_lines", csv::skip_lines);
+  bind(module, "widest_record", csv::widest_record);
+  bind(module, "survey_records", csv::survey_records);
+  bind(module, "ways_of_value", csv::ways_of_value);
+  bind(module, "ways_of_fields", csv::ways_of_fields);
   bind(module, "read_record", csv::read_record);
 }
 

@@ -1,7 +1,279 @@
+// Writes rows as delimited text, a run of them at a time.
+#include <nanobind/stl/string.h>
+
 #include "bind.h"
+#include "csv_print.h"
+
+namespace ijby::csv {
+
+// Numbered as in src/ijby/io/writing.py.
+enum class Meaning { Number, Bool, Date, Time, Local, Zoned, Duration, Text };
+enum class Quoting { Needed, Always, Never };
+
+// A column to write. For text, `column` has codes into `pool`; for times, steps of `step` ns.
+struct Source {
+  Meaning meaning;
+  Column column;
+  Strings pool;
+  i64 step;
+};
+
+struct Manner {
+  char sep, dec;
+  std::string na, line_end;
+  Quoting quoting;
+  bool excel;      // text cannot run as a formula, and a space stands before a time of day
+  bool pad_three;  // a float with three decimals gets a fourth, so as not to look like thousands
+};
+
+}  // namespace ijby::csv
+
+template <>
+struct ijby::FromTuple<ijby::csv::Source> {
+  using Parts = std::tuple<int, Column, Strings, i64>;
+  static csv::Source make(int meaning, Column column, Strings pool, i64 step) {
+    return {csv::Meaning(meaning), column, pool, step};
+  }
+};
+
+template <>
+struct ijby::FromTuple<ijby::csv::Manner> {
+  using Parts = std::tuple<u8, u8, std::string, std::string, int, bool, bool>;
+  static csv::Manner make(u8 sep, u8 dec, std::string na, std::string line_end, int quoting,
+                          bool excel, bool pad_three) {
+    return {char(sep), char(dec), na, line_end, csv::Quoting(quoting), excel, pad_three};
+  }
+};
+
+namespace ijby::csv {
+namespace {
+
+// A pool's strings are printed beforehand if each has this many rows, up to this many in all.
+constexpr size_t kRowsPerSlot = 4, kMostSlots = 1 << 21;
+
+// Whether any of the bytes could end a field or a line, under any separator that fread looks for.
+IJBY_WIDE bool has_marks(std::string_view text, char sep) {
+  u8 found = 0;
+  for (const char byte : text) {
+    found |= (byte == sep) | (byte == '"') | is_line_end(byte) | (byte == ',') | (byte == ';') |
+             (byte == '\t') | (byte == '|');
+  }
+  return found;
+}
+
+bool is_formula(std::string_view text) {
+  text = trimmed(text);
+  return !text.empty() && std::string_view("=+-@\t\r\n").find(text[0]) != text.npos;
+}
+
+// A string as the file has it, if that is short.
+struct Slot {
+  static constexpr u8 kLong = 255;
+  char bytes[15];
+  u8 size = kLong;
+};
+
+// A column as the loop over rows wants it.
+struct Field {
+  // The usual types have a case each in that loop.
+  enum class Case : u8 { Int64, Int32, Float64, Slots, Other } which;
+  const void* values;
+  const u8* mask;
+  const Slot* slots;
+  const Source* source;
+};
+
+// Any thread may call it. The caller keeps the sources' arrays alive.
+class RowWriter {
+ public:
+  RowWriter(std::vector<Source> sources, size_t rows, Manner manner)
+      : sources_(std::move(sources)), rows_(rows), manner_(std::move(manner)) {
+    row_room_ = manner_.line_end.size();
+    size_t spare_slots = kMostSlots;
+    for (const Source& source : sources_) {
+      require(source.column.size() == rows, "a column has the wrong length");
+      const size_t strings = source.pool.size();
+      const bool is_text = source.meaning == Meaning::Text;
+      const bool has_slots = is_text && strings <= std::min(rows / kRowsPerSlot, spare_slots);
+      const auto& slots = slots_.emplace_back(has_slots ? slots_of(source) : std::vector<Slot>());
+      spare_slots -= slots.size();
+      const auto is_long = [](const Slot& slot) { return slot.size == Slot::kLong; };
+      if (is_text && (!has_slots || std::any_of(slots.begin(), slots.end(), is_long)))
+        measured_.push_back(&source);
+      row_room_ += 1 + std::max(is_text ? sizeof(Slot) : kPrintRoom, manner_.na.size());
+      fields_.push_back({has_slots ? Field::Case::Slots : case_of(source),
+                         source.column.values.data, source.column.mask, slots.data(), &source});
+    }
+  }
+  RowWriter(const RowWriter&) = delete;  // the fields refer to its members
+
+  // The end of the run from `start` that surely fits in `room` bytes, and the room that it needs.
+  // The run has one row if even that does not fit.
+  std::tuple<size_t, size_t> run_from(size_t start, size_t room) const {
+    if (measured_.empty()) {
+      const size_t rows = std::min(std::max<size_t>(room / row_room_, 1), rows_ - start);
+      return {start + rows, rows * row_room_};
+    }
+    size_t stop = start, total = 0;
+    for (; stop < rows_; ++stop) {
+      size_t needed = row_room_;
+      for (const Source* source : measured_) {
+        const i32 code = source->column.values.as<i32>()[stop];
+        if (code >= 0) needed += 2 * source->pool[size_t(code)].size();
+      }
+      if (total + needed > room && stop > start) break;
+      total += needed;
+    }
+    return {stop, total};
+  }
+
+  // Prints a run that run_from gave into as much room as it asked for. Returns the bytes written,
+  // or else the row and column of text that cannot go without quotes.
+  std::tuple<size_t, std::optional<std::tuple<size_t, size_t>>> write(size_t start, size_t stop,
+                                                                      Out<u8> room) const {
+    require(start <= stop && stop <= rows_ && !fields_.empty(), "a run is out of range");
+    char *const begin = reinterpret_cast<char*>(room.data()), *out = begin;
+    const In<Field> fields = fields_;
+    const char sep = manner_.sep, first_end = manner_.line_end[0];
+    const bool is_crlf = manner_.line_end == "\r\n";
+    for (size_t row = start; row < stop; ++row) {
+      for (const Field& field : fields) {
+        out = print_field(out, field, row, stop);
+        if (!out) return {0, std::tuple(row, size_t(&field - fields.data()))};
+        *out++ = sep;
+      }
+      out[-1] = first_end;
+      if (is_crlf) *out++ = '\n';
+    }
+    return {size_t(out - begin), std::nullopt};
+  }
+
+ private:
+  Field::Case case_of(const Source& source) const {
+    const Array& values = source.column.values;
+    if (source.meaning != Meaning::Number) return Field::Case::Other;
+    if (values.number == Number::Signed && values.width >= 4)
+      return values.width == 8 ? Field::Case::Int64 : Field::Case::Int32;
+    const bool is_double = values.number == Number::Float && values.width == 8;
+    return is_double && !manner_.pad_three ? Field::Case::Float64 : Field::Case::Other;
+  }
+
+  std::vector<Slot> slots_of(const Source& source) const {
+    std::vector<Slot> slots(source.pool.size());
+    for (size_t code = 0; code < slots.size(); ++code) {
+      char text[kPrintRoom];
+      if (source.pool[code].size() > sizeof(Slot::bytes)) continue;
+      const char* end = print_text(text, source.pool[code]);
+      if (!end || size_t(end - text) > sizeof(Slot::bytes)) continue;
+      slots[code].size = u8(end - text);
+      std::copy_n(text, slots[code].size, slots[code].bytes);
+    }
+    return slots;
+  }
+
+  char* print_field(char* out, const Field& field, size_t row, size_t stop) const {
+    if (field.mask && field.mask[row]) return print(out, manner_.na);
+    if (field.which == Field::Case::Slots) {
+      const i32* codes = static_cast<const i32*>(field.values);
+      if (row + kLookahead < stop) prefetch(field.slots + std::max(codes[row + kLookahead], 0));
+      if (codes[row] >= 0 && field.slots[codes[row]].size != Slot::kLong) {
+        const Slot& slot = field.slots[codes[row]];
+        std::memcpy(out, &slot, sizeof slot);
+        return out + slot.size;
+      }
+    } else if (field.which == Field::Case::Int64) {
+      return print_signed(out, static_cast<const i64*>(field.values)[row]);
+    } else if (field.which == Field::Case::Int32) {
+      return print_signed(out, static_cast<const i32*>(field.values)[row]);
+    } else if (field.which == Field::Case::Float64) {
+      const double value = static_cast<const double*>(field.values)[row];
+      if (value == value) return print_float(out, value, manner_.dec);
+    }
+    return print_other(out, *field.source, row);
+  }
+
+  IJBY_RARE char* print_other(char* out, const Source& source, size_t row) const {
+    const Array& values = source.column.values;
+    const char joint = manner_.excel && manner_.sep != ' ' ? ' ' : 'T';
+    switch (source.meaning) {
+      case Meaning::Number:
+        return visit(values, [&](auto numbers) { return print_number(out, numbers[row]); });
+      case Meaning::Bool:
+        return print(out, values.as<u8>()[row] ? "TRUE" : "FALSE");
+      case Meaning::Date:
+        return print_date(out, values.as<i32>()[row]);
+      case Meaning::Time:
+        return print_time(out, u64(values.as<i64>()[row]));
+      case Meaning::Local:
+        return print_datetime(out, values.as<i64>()[row], source.step, joint);
+      case Meaning::Zoned:
+        return print(print_datetime(out, values.as<i64>()[row], source.step, joint), "Z");
+      case Meaning::Duration:
+        return print_duration(out, values.as<i64>()[row], source.step);
+      default:
+        const i32 code = values.as<i32>()[row];
+        return code < 0 ? print(out, manner_.na) : print_text(out, source.pool[size_t(code)]);
+    }
+  }
+
+  // A float32 is written as the double that it equals, as that is what is read back.
+  template <class T>
+  char* print_number(char* out, T number) const {
+    if constexpr (std::is_floating_point_v<T>) {
+      if (number != number) return print(out, manner_.na);
+      char* end = print_float(out, number, manner_.dec);
+      return manner_.pad_three && end - out > 4 && end[-4] == manner_.dec ? print(end, "0") : end;
+    } else {
+      return std::is_signed_v<T> ? print_signed(out, i64(number))
+                                 : print_unsigned(out, u64(number));
+    }
+  }
+
+  // Takes up to three bytes more than twice the text. Returns null if it needs forbidden quotes.
+  char* print_text(char* out, std::string_view text) const {
+    const bool is_quoted = manner_.quoting == Quoting::Always ||
+                           (manner_.quoting == Quoting::Needed && needs_quotes(text));
+    if (manner_.quoting == Quoting::Never && breaks_rows(text)) return nullptr;
+    if (is_quoted) *out++ = '"';
+    if (manner_.excel && is_formula(text)) *out++ = '\'';
+    if (!is_quoted) return print(out, text);
+    for (size_t quote; (quote = text.find('"')) != text.npos; text.remove_prefix(quote + 1)) {
+      out = print(print(out, text.substr(0, quote + 1)), "\"");
+    }
+    return print(print(out, text), "\"");
+  }
+
+  // A file's first character is dropped if it is a BOM, and a line's may start a comment.
+  bool needs_quotes(std::string_view text) const {
+    return text.empty() || text.front() == ' ' || text.back() == ' ' || text.front() == '#' ||
+           text == "NA" || text.starts_with("\xef\xbb\xbf") || has_marks(text, manner_.sep);
+  }
+
+  bool breaks_rows(std::string_view text) const {
+    const auto ends_field = [&](char byte) { return byte == manner_.sep || is_line_end(byte); };
+    return std::any_of(text.begin(), text.end(), ends_field);
+  }
+
+  std::vector<Source> sources_;
+  size_t rows_;
+  Manner manner_;
+  std::vector<std::vector<Slot>> slots_;
+  std::vector<Field> fields_;
+  std::vector<const Source*> measured_;  // the text whose room depends on the row
+  size_t row_room_;                      // for all else
+};
+
+}  // namespace
+}  // namespace ijby::csv
 
 namespace ijby {
 
-void bind_csv_write(nb::module_&) {}
+void bind_csv_write(nb::module_& module) {
+  const nb::call_guard<nb::gil_scoped_release> unlocked;
+  nb::class_<csv::RowWriter>(module, "RowWriter")
+      .def(nb::init<std::vector<csv::Source>, size_t, csv::Manner>())
+      .def("run_from", &csv::RowWriter::run_from, unlocked)
+      .def("write", &csv::RowWriter::write, unlocked);
+}
 
 }  // namespace ijby

@@ -1,46 +1,73 @@
-"""Tables from files."""
+"""Tables from and to delimited text."""
 
+import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
-from ijby.io.csv import Columns, Options, read_csv
-from ijby.io.sources import Source, load
+from ijby.errors import KindError, checked_flag, shown
+from ijby.io.csv import Columns, Options, one_or_many, read_csv
+from ijby.io.sources import Source, load, sources_in
+from ijby.io.writing import Target, manner_of, write_csv
 from ijby.table import DataTable
 
 
 def fread(
-    source: Source | None = None,
+    source: Source | Iterable[Source] | None = None,
     *,
     text: str | None = None,
     sep: str | None = None,
-    dec: str = ".",
+    dec: str | None = None,
+    thousands: str | None = None,
     quote: str = '"',
     header: bool | None = None,
+    skip: int | str | None = None,
     nrows: int | None = None,
     select: Columns | None = None,
     drop: Columns | None = None,
     dtypes: object = None,
     na_strings: str | Iterable[str] | None = None,
+    fill: bool = False,
+    comment: str | None = None,
+    date_format: str | Mapping[str, str] | None = None,
     encoding: str = "utf-8",
     key: str | Iterable[str] | None = None,
 ) -> DataTable:
-    """Reads delimited text from a path, a file object or `text`. Archives are unpacked.
+    """Reads delimited text from a path, a file object, a list of them, or `text`.
 
-    Each column gets the first type that holds all of its rows unchanged: bool, int64, float64,
-    date, time, datetime or str. Damage raises, with the line and its number.
+    It finds the layout, and gives each column the first type that holds all its rows unchanged.
+    What the file cannot settle stays text, with a warning. Damage raises, with its line.
 
-    `sep`, `dec`, `quote`: the separator (a comma), the decimal mark, and the quote ("" for none).
-    `header`: False if the first line is a row; the columns are then V1, V2…
+    `sep`, `dec`, `thousands`, `quote`: the marks. `sep=" "` is any run of spaces; "" is no mark.
+    `header`: whether the first line has names. Without, the columns are V1, V2…
+    `skip`: the number of lines above the table, or some text in its first line.
     `nrows`: the most rows to read.
     `select`, `drop`: the columns to keep, in this order, or to leave out; by name or position.
     `dtypes`: a type for all columns, or a dict of column → type.
     `na_strings`: the words that mean missing, beside an empty field. By default NA does, but in
         text only if the rest of the file shows so.
+    `fill`: rows may differ in length, and files in their columns. What is absent is missing.
+    `comment`: a character that starts the lines to skip.
+    `date_format`: a pattern such as "%d/%m/%Y" for any column that it fits, or a dict of them.
     `encoding`: any that Python knows.
     `key`: the columns to sort and key the table by.
     """
-    options = Options(sep, dec, quote, header, nrows, select, drop, dtypes, na_strings)
-    frame, doubts = read_csv(*load(source, text, encoding), options)
+    options = Options(
+        sep=sep,
+        dec=dec,
+        thousands=thousands,
+        quote=quote,
+        header=header,
+        skip=skip,
+        nrows=nrows,
+        select=one_or_many(select),
+        drop=one_or_many(drop),
+        dtypes=dtypes,
+        na_strings=one_or_many(na_strings),
+        fill=fill,
+        comment=comment,
+        date_format=date_format,
+    )
+    frame, doubts = read_csv((load(each, text, encoding) for each in sources_in(source)), options)
     for doubt in doubts:
         warnings.warn(doubt, stacklevel=2)
     table = DataTable._of(frame)
@@ -49,4 +76,37 @@ def fread(
     return table
 
 
-__all__ = ["fread"]
+def fwrite(
+    table: DataTable,
+    path: Target | None = None,
+    *,
+    sep: str = ",",
+    dec: str = ".",
+    na: str = "",
+    quote: bool | None = None,
+    header: bool = True,
+    append: bool = False,
+    excel: bool = False,
+) -> None:
+    """Writes a table exactly, as UTF-8, to a path, a file object or else standard output.
+
+    A file is replaced only once all is written. A suffix of .gz, .zst, .bz2 or .xz compresses it.
+
+    `sep`, `dec`, `na`: the separator, the decimal mark, and the word for missing.
+    `quote`: True to quote all text, False for none. By default, text is quoted where it must be.
+    `header`: False to leave out the names.
+    `append`: adds rows to a file that has the same columns.
+    `excel`: for a spreadsheet. The file starts with a BOM, and text that would run as a formula
+        with an apostrophe.
+    """
+    if not isinstance(table, DataTable):
+        raise KindError(
+            f"fwrite takes a DataTable and then a path, and {shown(table)} is not a DataTable. "
+            "Convert another library's table with dt.DataTable(table)."
+        )
+    manner = manner_of(sep, dec, na, quote, excel)
+    header, append = checked_flag("header", header), checked_flag("append", append)
+    write_csv(table._frame, sys.stdout if path is None else path, manner, header, append)
+
+
+__all__ = ["fread", "fwrite"]

@@ -1,8 +1,9 @@
-"""Reads records into columns, each in the first form that takes all of its rows."""
+"""Reads records into columns, each in the first way that takes all of its rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,44 +13,53 @@ from ijby.data.arrays import Array, allocate
 from ijby.data.dtypes import STR, DType
 from ijby.data.pool import Pool
 from ijby.data.vector import Vector
-from ijby.errors import InvalidError, LimitError, shown
-from ijby.io.delimited import Cell, Fault, File
-from ijby.io.forms import TEXT_FORMS, TYPES, Form
-from ijby.io.layout import Layout
-
-Piece: TypeAlias = tuple[int, int, int]  # whole records: where they begin and end, and their count
+from ijby.errors import LimitError, shown
+from ijby.io.delimited import Cell, Damage, Fault, File
+from ijby.io.forms import TEXT, TYPES, Form, Way, Ways, marked
+from ijby.io.layout import WAVE_PIECES, Layout, Piece
+from ijby.io.lines import BLANK, LIKELY_MISSING, TYPED_ROWS
+from ijby.progress import Progress
 
 WORD = -2  # in text, the code of a bare word that may mean missing
 
 _SAMPLED_PIECES = 16
-# Text is coded only while each distinct value has this many rows, on average.
+# Text is coded only while each distinct value has this many rows, on average, and this many bytes
+# of the result, beside which its place in the threads' dictionaries is small.
 _ROWS_PER_CODE = 4
+_BYTES_PER_CODE = 320
+
+_NOTHING = {dtype: np.empty(0, dtype) for dtype in (np.bool_, np.int32, np.int64)}
 
 
 @dataclass(slots=True)
 class Plan:
-    """How to read one field of each record."""
+    """How to read one column."""
 
-    field: int
-    forms: list[Form]  # those that no row has refused yet, best first
+    name: str
+    ways: Ways  # those that no row has refused yet
     asked: DType | None = None
+    is_kept: bool = True  # or only tallied
+    is_typed: bool = False  # whether its first rows have values, and none is text
+    stopped_by: str | None = None  # a likely word for missing, which then made it text
 
 
 class Reading(NamedTuple):
-    """A column, whose text may still have WORD among its codes, and counts of its fields."""
+    """A column in each file, whose text may still have WORD among its codes; and its tallies."""
 
-    vector: Vector
-    values: int  # those that are not missing
+    vectors: list[Vector]
+    way: Way
+    values: int  # the fields that are not missing
     words: int  # bare words for missing
     quoted: int
+    proved: bool  # whether the rival of its style refuses some value
+    doubtful: str | None  # if not, a value that the rival reads otherwise
 
 
 class _Target(NamedTuple):
     """As native/csv_read.cpp describes it."""
 
     field: int
-    form: Form
-    asked: bool
+    way: Way
     data: Array
     mask: Array
     sizes: Array
@@ -59,116 +69,190 @@ class _Target(NamedTuple):
 class Records:
     """Some of a file's records, and the words that stand for missing in them."""
 
-    def __init__(self, layout: Layout, pieces: Sequence[Piece], words: Sequence[str]) -> None:
+    def __init__(
+        self, layout: Layout, pieces: Sequence[Piece], words: Sequence[str], bar: Progress | None
+    ) -> None:
         self.layout = layout
-        self.pieces = pieces
-        self.words = words
+        self.fields = {name: field for field, name in enumerate(layout.names)}
         self.count = sum(rows for _, _, rows in pieces)
-        self._most_codes = max(self.count // _ROWS_PER_CODE, settings.current.chunk_rows)
+        self._pieces = pieces
+        self._words = words
+        self._bar = bar
+        self._most_codes = 0
 
-    def read(self, plans: Sequence[Plan]) -> dict[int, Reading]:
-        """The column of each plan's field.
+    def narrow_by_head(self, plans: Sequence[Plan], ways: Ways) -> None:
+        """For the plans that have just these `ways`, rules out those that the first rows refuse."""
+        layout, typed = self.layout, tuple(way for way in ways if not way.is_text)
+        starts = [row.begin for row in layout.rows[:TYPED_ROWS]]
+        words = [*self._words, *LIKELY_MISSING]
+        found = _native.ways_of_fields(layout.file.native, starts, len(self.fields), typed, words)
+        left = cache(lambda bits: marked(ways, bits))
+        for plan in plans:
+            if plan.ways is ways and plan.name in self.fields:
+                bits = found[self.fields[plan.name]]
+                plan.ways, plan.is_typed = left(bits), bits not in (0, BLANK)
 
-        A sample first rules out most forms, so that most files are read in one pass. Any row may
-        still refuse a form, and then that column alone is read again.
+    def read(self, plans: Sequence[Plan]) -> dict[str, Reading]:
+        """The column of each plan.
+
+        A sample first rules out most ways, so that most files are read in one pass. Any row may
+        still refuse a way, and then that column alone is read again.
         """
-        if len(self.pieces) > 1:
+        texts = sum(plan.ways[0].is_text for plan in plans) or 1
+        row_bytes = sum(TYPES[plan.ways[0].form].storage.itemsize for plan in plans)
+        rows_per_code = max(_ROWS_PER_CODE, _BYTES_PER_CODE * texts // row_bytes)
+        self._most_codes = max(self.count // rows_per_code, settings.current.chunk_rows // texts)
+        if len(self._pieces) >= _SAMPLED_PIECES and self.count > len(plans):
             self._narrow_by_sample(plans)
-        readings = self._settle(plans)
-        # Quotes round nothing, or round NA, make it text if nothing else gives the column a type.
-        texts = [
-            Plan(plan.field, list(TEXT_FORMS))
-            for plan in plans
-            if plan.asked is None and _is_all_quoted_gaps(readings[plan.field])
-        ]
-        return readings | self._settle(texts)
+        return self._settle(plans)
 
     def _narrow_by_sample(self, plans: Sequence[Plan]) -> None:
-        step = max(_SAMPLED_PIECES, len(self.pieces) // _SAMPLED_PIECES)
-        sample = Records(self.layout, self.pieces[::step], self.words)
+        step = max(_SAMPLED_PIECES, len(self._pieces) // _SAMPLED_PIECES)
+        sample = Records(self.layout, self._pieces[::step], self._words, None)
         sample._most_codes = self._most_codes
+        before = [(plan.ways, plan.stopped_by) for plan in plans]
         try:
             readings = sample._settle(plans)
-        except InvalidError:
-            return  # the full pass reports the first faulty line, which this may not be
+        except Damage:  # the full pass reports the first faulty line, which this may not be
+            for plan, state in zip(plans, before, strict=True):
+                plan.ways, plan.stopped_by = state
+            return
         for plan in plans:
-            if plan.forms[0] is Form.CODED and self._rarely_repeats(readings[plan.field]):
-                plan.forms.remove(Form.CODED)
+            reading = readings[plan.name]
+            if reading.way.form is Form.CODED and self._rarely_repeats(reading):
+                plan.ways = plan.ways[1:]
 
     def _rarely_repeats(self, sample: Reading) -> bool:
         """Among n draws from d values, about n² / 2d are repeats."""
-        repeats = sample.values - len(sample.vector.pool)
-        return sample.values**2 > 2 * (repeats + 1) * self._most_codes
+        repeats = sample.values - len(sample.vectors[0].pool)
+        return (
+            sample.values**2 > 2 * (repeats + 1) * self._most_codes and 2 * repeats < sample.values
+        )
 
-    def _settle(self, plans: Sequence[Plan]) -> dict[int, Reading]:
-        readings: dict[int, Reading] = {}
-        while plans := [plan for plan in plans if plan.field not in readings]:
+    def _settle(self, plans: Sequence[Plan]) -> dict[str, Reading]:
+        readings: dict[str, Reading] = {}
+        while plans := [plan for plan in plans if plan.name not in readings]:
             readings |= self._attempt(plans)
         return readings
 
-    def _attempt(self, plans: Sequence[Plan]) -> dict[int, Reading]:
-        """One pass. A plan whose form is refused gives no column, and loses that form."""
-        file, fields = self.layout.file, len(self.layout.names)
+    def _attempt(self, plans: Sequence[Plan]) -> dict[str, Reading]:
+        """One pass. A plan whose way is refused gives no column, and loses that way."""
+        file, readings = self.layout.file, {}
         targets = [self._target(plan) for plan in plans]
-        (fault, place, found), outcomes = _native.read_columns(
-            file.native, self.pieces, fields, targets, self.words, SEED
-        )
-        if fault != Fault.NONE:
-            raise file.damage(fault, place, found, fields)
-        readings = {}
-        for plan, (refused, missing, words, quoted, distinct) in zip(plans, outcomes, strict=True):
-            target = targets.pop(0)  # so that its scratch is freed before the next pool is made
-            if refused is None:
-                vector = _vector(file, target, missing, distinct)
-                readings[plan.field] = Reading(vector, self.count - missing, words, quoted)
-            else:
-                self._drop_forms(plan, refused)
+        reader = self._filling(targets)
+        for at in reversed(range(len(plans))):
+            plan, target = plans[at], targets.pop()  # its scratch goes before the next pool comes
+            refused, doubtful, proved, missing, words, quoted, distinct = reader.finish(at)
+            if refused is not None:
+                self._drop_ways(plan, refused)
+                continue
+            vectors = [_vector(file, target, missing, distinct)] if plan.is_kept else []
+            example = None if doubtful is None else file.bytes_of(doubtful).decode()
+            readings[plan.name] = Reading(
+                vectors, target.way, self.count - missing, words, quoted, proved, example
+            )
         return readings
 
+    def _filling(self, targets: Sequence[_Target]) -> "_native.ColumnReader":
+        file, fields = self.layout.file, len(self.fields)
+        threads = min(settings.current.threads, len(self._pieces))
+        reader = _native.ColumnReader(
+            file.native, self.count, fields, targets, self._words, threads, SEED
+        )
+        wave = WAVE_PIECES * settings.current.threads
+        for start in range(0, len(self._pieces), wave):
+            pieces = self._pieces[start : start + wave]
+            fault, place, found = reader.read(pieces)
+            if fault != Fault.NONE:
+                raise file.damage(fault, place, found, fields)
+            if self._bar is not None:
+                self._bar.advance(pieces[-1][1] - pieces[0][0])
+        return reader
+
     def _target(self, plan: Plan) -> _Target:
-        form, rows = plan.forms[0], self.count
-        sizes = min(self._most_codes, rows) if form is Form.CODED else 0
-        return _Target(
-            plan.field,
-            form,
-            plan.asked is not None,
-            data=allocate(rows, TYPES[form].storage),
+        way, rows = plan.ways[0], self.count if plan.is_kept else 0
+        dtype, (mask, sizes, places) = TYPES[way.form], _NOTHING.values()
+        if way.form is Form.CODED:
+            sizes = allocate(min(self._most_codes, rows), np.int32)
+        if way.is_text:
+            places = allocate(1 + (rows if way.form is Form.PLAIN else len(sizes)), np.int64)
+        elif dtype.is_masked:
             # Zeros take no memory until they are written, and most columns have no gap.
-            mask=np.zeros(rows if TYPES[form].is_masked else 0, np.bool_),
-            sizes=allocate(sizes, np.int32),
-            places=allocate(1 + (rows if form is Form.PLAIN else sizes), np.int64),
+            mask = np.zeros(rows, np.bool_)
+        return _Target(
+            self.fields[plan.name], way, allocate(rows, dtype.storage), mask, sizes, places
         )
 
-    def _drop_forms(self, plan: Plan, refused: Cell) -> None:
-        file, name = self.layout.file, shown(self.layout.names[plan.field])
-        if forms := [form for form in plan.forms[1:] if takes(file, refused, form)]:
-            plan.forms = forms
+    def _drop_ways(self, plan: Plan, refused: Cell) -> None:
+        file, name, failed = self.layout.file, shown(plan.name), plan.ways[0]
+        others = plan.ways[1:]
+        typed = [way for way in others if not way.is_text]
+        plan.ways = marked(others, _native.ways_of_value(file.native, refused, typed))
+        value = "" if failed.is_text else file.bytes_of(refused).decode()
+        is_bare = file.data[refused[0] - 1] != file.dialect.quote
+        if plan.is_typed and value in LIKELY_MISSING and is_bare:
+            plan.stopped_by = value
+        if plan.ways:
             return
-        if plan.asked is None or plan.asked.is_text:
+        if failed.is_text:
             raise LimitError(
                 f"column {name} has a field of 2 GiB or more. Leave it out with drop=."
             )
-        value = shown(file.bytes_of(refused).decode())
+        wanted = plan.asked or TYPES[failed.form].kind.value
+        option = "dtypes= or date_format=" if TYPES[failed.form].is_temporal else "dtypes="
         raise file.error(
             refused[0],
-            f"has {value} in column {name}, which cannot be read as {plan.asked}",
-            "If it means missing, add it to na_strings=. Otherwise change dtypes=.",
+            f"has {shown(value)} in column {name}, which cannot be read as {wanted}",
+            f"If it means missing, add it to na_strings=. Otherwise change {option}.",
         )
 
 
-def takes(file: File, cell: Cell, form: Form) -> bool:
-    return form in TEXT_FORMS or _native.form_takes(file.native, *cell, form)
+def read_columns(parts: Sequence[Records], plans: Sequence[Plan]) -> dict[str, Reading]:
+    """The column of each plan, read in one way from every file that has it."""
+    found: list[dict[str, Reading]] = [{} for _ in parts]
+
+    def is_stale(plan: Plan, reading: Reading | None) -> bool:
+        way = plan.ways[0]
+        return reading is None or not (way == reading.way or (way.is_text and reading.way.is_text))
+
+    is_settled = False
+    while not is_settled:
+        is_settled = True
+        for part, readings in zip(parts, found, strict=True):
+            own = (plan for plan in plans if plan.name in part.fields)
+            if stale := [plan for plan in own if is_stale(plan, readings.get(plan.name))]:
+                readings |= part.read(stale)
+                is_settled = len(parts) == 1
+    merged = found[0] if len(parts) == 1 else {p.name: _merged(p, parts, found) for p in plans}
+    # Quotes round nothing, or round NA, make it text if nothing else gives the column a type.
+    texts = [p for p in plans if p.asked is None and _is_all_quoted_gaps(merged[p.name])]
+    for plan in texts:
+        plan.ways = TEXT if plan.is_kept else TEXT[1:]
+    return merged | read_columns(parts, texts) if texts else merged
+
+
+def _merged(plan: Plan, parts: Sequence[Records], found: Sequence[dict[str, Reading]]) -> Reading:
+    each = [readings[plan.name] for readings in found if plan.name in readings]
+    vectors = [
+        own[plan.name].vectors[0] if plan.name in own else each[0].vectors[0].blank(part.count)
+        for part, own in zip(parts, found, strict=True)
+        if plan.is_kept
+    ]
+    _, ways, values, words, quoted, proofs, examples = zip(*each, strict=True)
+    doubtful = None if any(proofs) else next(filter(None, examples), None)
+    return Reading(vectors, ways[0], sum(values), sum(words), sum(quoted), any(proofs), doubtful)
 
 
 def _is_all_quoted_gaps(reading: Reading) -> bool:
-    return reading.vector.dtype is not STR and reading.quoted > 0 and reading.values == 0
+    return reading.values == 0 and reading.quoted > 0 and not reading.way.is_text
 
 
 def _vector(file: File, target: _Target, missing: int, distinct: int) -> Vector:
-    if target.form not in TEXT_FORMS:
-        dtype = TYPES[target.form]
+    form = target.way.form
+    if not target.way.is_text:
+        dtype = TYPES[form]
         return Vector(dtype, target.data, target.mask if missing and dtype.is_masked else None)
-    if target.form is Form.CODED:
+    if form is Form.CODED:
         sizes, offsets = target.sizes[:distinct], target.places[: distinct + 1].copy()
     else:
         sizes, offsets = target.data, target.places
@@ -176,4 +260,4 @@ def _vector(file: File, target: _Target, missing: int, distinct: int) -> Vector:
         int(sizes.sum(dtype=np.int64, where=sizes > 0 if missing else True)), np.uint8
     )
     _native.copy_fields(file.native, sizes, offsets, strings)
-    return Vector(STR, target.data, pool=Pool(offsets, strings, target.form is Form.CODED))
+    return Vector(STR, target.data, pool=Pool(offsets, strings, form is Form.CODED))

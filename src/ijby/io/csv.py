@@ -1,4 +1,4 @@
-"""Reads a delimited file into a Frame: picks its columns, and settles what NA means in text."""
+"""Reads delimited files into a Frame: checks the options, and picks and finishes the columns."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -7,9 +7,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ijby import _native, settings
 from ijby.compute.cast import astype
 from ijby.compute.convert import as_typed_vector
+from ijby.compute.exact import concat
 from ijby.data.arrays import Array, check_rows
 from ijby.data.dtypes import STR, DType, as_dtype
 from ijby.data.frame import Frame
@@ -20,158 +20,222 @@ from ijby.errors import (
     KindError,
     PositionError,
     check_choice,
+    checked_count,
     listed,
     no_such_column,
     shown,
 )
-from ijby.io.columns import WORD, Plan, Reading, Records, takes
-from ijby.io.delimited import File, dialect_of
-from ijby.io.forms import TEXT_FORMS, forms_for
-from ijby.io.layout import Layout, check_commas, check_is_text, find_layout
+from ijby.io import forms
+from ijby.io.columns import WORD, Plan, Reading, Records
+from ijby.io.delimited import Damage, File, dialect_of
+from ijby.io.doubts import Doubts
+from ijby.io.forms import Spelling, Style
+from ijby.io.headers import Hints
+from ijby.io.layout import Layout, find_layout, without_comments
+from ijby.io.lines import Lines
+from ijby.progress import Progress
 
 Columns: TypeAlias = str | int | Iterable[str | int]
 
 _NA = "NA"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Options:
     """As `fread` documents them. None leaves the matter to the file, or to a default."""
 
     sep: str | None
-    dec: str
+    dec: str | None
+    thousands: str | None
     quote: str
     header: bool | None
+    skip: int | str | None
     nrows: int | None
-    select: Columns | None
-    drop: Columns | None
+    select: list[Any] | None
+    drop: list[Any] | None
     dtypes: object
-    na_strings: str | Iterable[str] | None
+    na_strings: list[Any] | None
+    fill: bool
+    comment: str | None
+    date_format: object
 
 
-def read_csv(data: Array, name: str, options: Options) -> tuple[Frame, list[str]]:
-    """The table, and a warning for each thing that the file could not settle."""
-    check_choice("header", options.header, (None, True, False))
-    sep = "," if options.sep is None else options.sep
-    file = File(data, name, dialect_of(sep, options.quote, options.dec))
-    check_is_text(file)
-    if options.sep is None:
-        check_commas(file)
-    layout = find_layout(file, header=options.header is not False)
-    plans = _plans(layout, options)
-    pieces = _native.split_records(
-        layout.file.native, layout.begin, settings.current.chunk_bytes, _row_limit(options.nrows)
-    )
-    records = Records(layout, pieces, _missing_words(options.na_strings))
-    check_rows(records.count, "the table")
-    readings = records.read(plans)
-
-    warnings = []
-    if options.header is None and _header_reads_as_a_row(layout, plans, readings):
-        warnings.append(
-            f"the first line of {name} was taken for names, but looks like a row: "
-            f"{listed(layout.names)}. Pass header=False if it is a row, or else header=True."
-        )
-    doubtful = _doubtful_fields(records, plans, readings) if options.na_strings is None else []
-    if doubtful:
-        warnings.append(
-            f"NA is kept as text in {listed(layout.names[at] for at in doubtful)}, as nothing "
-            f"else in {name} shows that it means missing. "
-            "Pass na_strings='NA' if it does, or else na_strings=[]."
-        )
-    columns = {}
-    for plan in plans:
-        column = layout.names[plan.field]
-        vector = _with_words_settled(readings.pop(plan.field), plan.field in doubtful)
-        columns[column] = vector if plan.asked is None else _as_asked(vector, plan.asked, column)
-    return Frame(columns), warnings
-
-
-def _row_limit(nrows: object) -> int | None:
-    if nrows is None:
+def one_or_many(given: Any) -> list[Any] | None:
+    if given is None:
         return None
-    if not isinstance(nrows, Integral) or isinstance(nrows, bool) or int(nrows) < 0:
-        raise InvalidError(f"nrows={shown(nrows)} must be a whole number, 0 or more.")
-    return min(int(nrows), 2**62)
-
-
-def _one_or_many(given: Any) -> list[Any]:
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
-def _missing_words(na_strings: object) -> list[str]:
-    words = [_NA] if na_strings is None else _one_or_many(na_strings)
+def read_csv(sources: Iterable[tuple[Array, str]], options: Options) -> tuple[Frame, list[str]]:
+    """The table of some bytes, each with its name, and a warning for each thing not settled."""
+    dialect = dialect_of(options.sep, options.quote, options.comment, options.fill)
+    pattern = None if isinstance(options.date_format, Mapping) else options.date_format
+    spelling = forms.spelling_of(options.dec, options.thousands, pattern)
+    words, hints = _missing_words(options.na_strings), _hints(options)
+    layouts: list[Layout] = []
+    left = hints
+    for data, name in sources:
+        layouts.append(find_layout(Lines(File(data, name, dialect), spelling, words), left))
+        if left.nrows is not None:
+            left = left._replace(nrows=left.nrows - sum(rows for *_, rows in layouts[-1].pieces))
+    while True:
+        try:
+            return _read([x for x in layouts if x.names] or layouts[:1], options, spelling, words)
+        except Damage as damage:
+            at = next(at for at, layout in enumerate(layouts) if layout.file is damage.file)
+            is_whole = options.comment is None and (hints.nrows is None or len(layouts) == 1)
+            if not (is_whole and (mended := without_comments(layouts[at], damage, hints.nrows))):
+                raise
+            layouts[at] = mended
+
+
+def _read(
+    layouts: Sequence[Layout], options: Options, spelling: Spelling, words: Sequence[str]
+) -> tuple[Frame, list[str]]:
+    name = layouts[0].file.name if len(layouts) == 1 else "the files"
+    plans = _plans(_Names(_names_in(layouts, options), name), options, spelling)
+    with Progress("fread", sum(len(layout.file.data) for layout in layouts), "B") as bar:
+        parts = [Records(layout, layout.pieces, words, bar) for layout in layouts]
+        check_rows(sum(part.count for part in parts), "the table")
+        parts[0].narrow_by_head(plans, forms.ways_for(None, spelling))
+        doubts = Doubts(parts, plans, spelling, name)
+        doubts.settle_styles()
+        na_is_text = set()
+        if options.na_strings is None:
+            na_is_text = doubts.columns_where_na_is_text()
+            doubts.warn_of_likely_words()
+    readings, warnings = doubts.readings, _of_layouts(layouts) + doubts.warnings
+    fits = (
+        r.way.style is Style.PATTERN or r.way.style in forms.DATE_ORDERS for r in readings.values()
+    )
+    if spelling.pattern is not None and parts[0].count and not any(fits):
+        warnings.append(
+            f"date_format={shown(options.date_format)} fits no whole column of {name}. To see the "
+            "line that it does not fit, name the column: date_format={'name': ...}."
+        )
+    margins = _margins(layouts, readings) if options.select is None else set()
+    columns = {
+        plan.name: _finished(plan, readings.pop(plan.name), plan.name in na_is_text)
+        for plan in plans
+        if plan.name not in margins
+    }
+    return Frame(columns), warnings
+
+
+def _hints(options: Options) -> Hints:
+    check_choice("header", options.header, (None, True, False))
+    skip, nrows = options.skip, options.nrows
+    if skip is not None and not isinstance(skip, str):
+        skip = checked_count("skip", skip, least=0)
+    if nrows is not None:
+        nrows = min(checked_count("nrows", nrows, least=0), 2**62)
+    typed = list(options.dtypes) if isinstance(options.dtypes, Mapping) else []
+    named = [name for name in (options.select or options.drop or []) + typed if type(name) is str]
+    return Hints(options.header, skip, nrows, named)
+
+
+def _missing_words(na_strings: list[Any] | None) -> list[str]:
+    words = [_NA] if na_strings is None else na_strings
     if not all(isinstance(word, str) for word in words):
         raise KindError(f"na_strings={shown(na_strings)} must be text, as the file spells it.")
     return [word for word in words if word]  # an empty field is always missing
 
 
-def _fields(columns: object, layout: Layout) -> list[int]:
-    """The fields that a user names, or gives by position."""
-    by_name, count = {name: field for field, name in enumerate(layout.names)}, len(layout.names)
+def _names_in(layouts: Sequence[Layout], options: Options) -> list[str]:
+    """The columns of all the files, which must each have those that are read, unless `fill`."""
+    names = list(dict.fromkeys(name for layout in layouts for name in layout.names))
+    wanted = set(names) - set(options.drop or ())
+    if options.select is not None and all(isinstance(name, str) for name in options.select):
+        wanted.intersection_update(options.select)
+    for layout in layouts:
+        if not options.fill and (lacking := wanted.difference(layout.names)):
+            raise InvalidError(
+                f"{layout.file.name} lacks {listed(sorted(lacking))}, which another of the files "
+                "has. With fill=True, absent columns are missing."
+            )
+    return names
 
-    def field_of(column: object) -> int:
+
+class _Names:
+    """Looks up the columns that a user names, or gives by position."""
+
+    def __init__(self, names: list[str], source: str) -> None:
+        self.every = names
+        self._known = set(names)
+        self._source = source
+
+    def of(self, column: object) -> str:
+        count = len(self.every)
         if isinstance(column, Integral) and not isinstance(column, bool):
             if not -count <= int(column) < count:
-                raise PositionError(
-                    f"{layout.file.name} has {count} columns, and none at {column}."
-                )
-            return int(column) % count
-        if not isinstance(column, str) or column not in by_name:
-            raise no_such_column(column, layout.names, layout.file.name)
-        return by_name[column]
-
-    return [field_of(column) for column in _one_or_many(columns)]
+                raise PositionError(f"{self._source} has {count} columns, and none at {column}.")
+            return self.every[int(column)]
+        if not isinstance(column, str) or column not in self._known:
+            raise no_such_column(column, self.every, self._source)
+        return column
 
 
-def _plans(layout: Layout, options: Options) -> list[Plan]:
-    every = range(len(layout.names))
-    if options.select is None:
-        dropped = set(() if options.drop is None else _fields(options.drop, layout))
-        fields = [field for field in every if field not in dropped]
-    elif options.drop is None:
-        fields = list(dict.fromkeys(_fields(options.select, layout)))
-    else:
+def _plans(names: _Names, options: Options, spelling: Spelling) -> list[Plan]:
+    if options.select is not None and options.drop is not None:
         raise InvalidError("select= and drop= cannot both be given. List the columns in select=.")
-    asked: dict[int, DType] = {}
+    chosen = names.every if options.select is None else map(names.of, options.select)
+    dropped = set(map(names.of, options.drop or ()))
+    asked: dict[str, DType] = {}
     if isinstance(options.dtypes, Mapping):
-        types = map(as_dtype, options.dtypes.values())
-        asked = dict(zip(_fields(options.dtypes, layout), types, strict=True))
+        asked = {names.of(column): as_dtype(dtype) for column, dtype in options.dtypes.items()}
     elif options.dtypes is not None:
-        asked = dict.fromkeys(every, as_dtype(options.dtypes))
-    return [Plan(field, forms_for(asked.get(field)), asked.get(field)) for field in fields]
+        asked = dict.fromkeys(names.every, as_dtype(options.dtypes))
+    patterns = options.date_format if isinstance(options.date_format, Mapping) else {}
+    dated = {names.of(column): forms.checked_pattern(text) for column, text in patterns.items()}
+    guesses = forms.ways_for(None, spelling)
+
+    def plan_of(name: str) -> Plan:
+        dtype = asked.get(name)
+        if name in dated:
+            return Plan(name, forms.ways_of_pattern(dated[name]), dtype)
+        return Plan(name, guesses if dtype is None else forms.ways_for(dtype, spelling), dtype)
+
+    return [plan_of(name) for name in dict.fromkeys(chosen) if name not in dropped]
 
 
-def _doubtful_fields(
-    records: Records, plans: Sequence[Plan], readings: Mapping[int, Reading]
-) -> list[int]:
-    """The text columns whose bare NA may be a value, such as the code of Namibia."""
-    doubtful = [
-        plan.field
-        for plan in plans
-        if (reading := readings[plan.field]).words
-        and reading.vector.dtype is STR
-        and (plan.asked is None or plan.asked.is_text)
+def _of_layouts(layouts: Sequence[Layout]) -> list[str]:
+    """Their doubts, after one warning for all the lines that were skipped."""
+    doubts = [doubt for layout in layouts for doubt in layout.doubts]
+    if not (skipping := [layout for layout in layouts if layout.skipped]):
+        return doubts
+    lines = [line for layout in skipping for line in layout.skipped]
+    name = skipping[0].file.name if len(skipping) == 1 else f"{len(skipping)} files"
+    count = "1 line" if len(lines) == 1 else f"{len(lines):,} lines"
+    return [
+        f"skipped {count} of {name}, taken for a title, comment or footer: {listed(lines)}. "
+        "Pass skip=, comment= or nrows= to say so, or fill=True to read every line as a row.",
+        *doubts,
     ]
-    if not doubtful or any(map(_shows_that_na_is_missing, readings.values())):
-        return []
-    # The other fields have their say too, so that select= and dtypes= change no value.
-    guessed = {plan.field for plan in plans if plan.asked is None}
-    others = set(range(len(records.layout.names))) - guessed
-    witnesses = records.read([Plan(field, forms_for(None)) for field in others])
-    return [] if any(map(_shows_that_na_is_missing, witnesses.values())) else doubtful
 
 
-def _shows_that_na_is_missing(reading: Reading) -> bool:
-    """Whether a bare NA stands among values that are not text, or that are all quoted."""
-    is_apart = reading.vector.dtype is not STR or reading.quoted == reading.values
-    return reading.words > 0 and reading.values > 0 and is_apart
+def _margins(layouts: Sequence[Layout], readings: Mapping[str, Reading]) -> set[str]:
+    """The columns at either side that have no name and no values, as spreadsheets leave them."""
+    layout, found = layouts[0], set()
+    if layout.header is None or not any(layout.header) or not layout.pieces:
+        return set()
+    columns = list(zip(layout.header, layout.names, strict=False))
+    for side in columns, reversed(columns):
+        for given, name in side:
+            if given or name not in readings or readings[name].words or readings[name].values:
+                break
+            found.add(name)
+    return found
 
 
-def _with_words_settled(reading: Reading, na_is_text: bool) -> Vector:
-    vector = reading.vector
-    if vector.dtype is not STR or not reading.words:
-        return vector
+def _finished(plan: Plan, reading: Reading, na_is_text: bool) -> Vector:
+    vectors = reading.vectors
+    if reading.words and reading.way.is_text:
+        vectors = [_with_words_settled(vector, na_is_text) for vector in vectors]
+    vector = vectors[0] if len(vectors) == 1 else concat(vectors)
+    return vector if plan.asked is None else _as_asked(vector, plan.asked, plan.name)
+
+
+def _with_words_settled(vector: Vector, na_is_text: bool) -> Vector:
     pool, code = vector.pool, -1
     if na_is_text:
         pool, (code,) = pool.including([_NA], keep_distinct=False)
@@ -191,15 +255,3 @@ def _as_asked(vector: Vector, dtype: DType, column: str) -> Vector:
             f"row {row} of column {shown(column)} has {shown(item(vector, row))}, which {dtype} "
             "cannot hold. If it means missing, add it to na_strings=. Otherwise change dtypes=."
         ) from None
-
-
-def _header_reads_as_a_row(
-    layout: Layout, plans: Sequence[Plan], readings: Mapping[int, Reading]
-) -> bool:
-    """Whether the name of each column that is not text is a value of that column's type."""
-    typed = [
-        plan for plan in plans if plan.forms[0] not in TEXT_FORMS and readings[plan.field].values
-    ]
-    return bool(typed) and all(
-        takes(layout.file, layout.header[plan.field], plan.forms[0]) for plan in typed
-    )

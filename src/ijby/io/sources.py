@@ -1,11 +1,12 @@
-"""The UTF-8 bytes of a path, a file object or some text."""
+"""The UTF-8 bytes of a path, a file object or some text; and the archives that hold them."""
 
 import codecs
 import io
 import mmap
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import IO, Any, TypeAlias
 
 import numpy as np
@@ -15,6 +16,10 @@ from ijby.errors import Error, InvalidError, KindError, listed, shown
 
 Source: TypeAlias = str | os.PathLike[str] | IO[str] | IO[bytes]
 _Bytes: TypeAlias = bytes | mmap.mmap
+
+# Smaller files are read, as each map keeps its file open, and a list may have thousands.
+_MAPPED_BYTES = 1 << 22
+_GZIP_LEVEL = 4
 
 
 def load(source: Source | None, text: str | None, encoding: str) -> tuple[Array, str]:
@@ -33,16 +38,29 @@ def load(source: Source | None, text: str | None, encoding: str) -> tuple[Array,
     return np.frombuffer(content, np.uint8)[skipped:], name
 
 
+def sources_in(source: Source | Iterable[Source] | None) -> list[Source | None]:
+    """One source, or each of several."""
+    if (
+        isinstance(source, str | bytes)
+        or hasattr(source, "read")
+        or not isinstance(source, Iterable)
+    ):
+        return [source]  # type: ignore[list-item]
+    if sources := list(source):
+        return list(sources)
+    raise InvalidError("fread was given no files. If they come from a pattern, check it.")
+
+
 def _read(source: object) -> tuple[Any, str]:
     if isinstance(source, str) and "\n" in source:
         raise InvalidError(f"{shown(source)} is not a path. To read it as it is, use text=.")
     if isinstance(source, str | os.PathLike):
         with open(os.path.expanduser(source), "rb") as file:
             name = repr(os.fspath(source))
-            try:
-                return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), name
-            except (OSError, ValueError):  # a pipe, or an empty file
-                return file.read(), name
+            if os.fstat(file.fileno()).st_size >= _MAPPED_BYTES:
+                with suppress(OSError):  # not every file system can
+                    return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), name
+            return file.read(), name
     if not hasattr(source, "read"):
         raise KindError(f"fread reads a path or a file object, and {shown(source)} is neither.")
     try:
@@ -108,6 +126,33 @@ def _unpacked(content: _Bytes, name: str) -> _Bytes:
                     "If it is damaged or truncated, download or write it again."
                 ) from None
     return content
+
+
+def packer_for(path: str | os.PathLike[str]) -> Callable[[Any], Any]:
+    """What compresses each part of a file with this name. The parts may simply be joined."""
+    match os.path.splitext(os.fsdecode(path))[1].lower():
+        case ".gz":
+            import gzip
+
+            return lambda content: gzip.compress(content, _GZIP_LEVEL, mtime=0)
+        case ".zst":
+            import pyarrow as pa
+
+            return lambda content: pa.compress(content, "zstd")
+        case ".bz2":
+            import bz2
+
+            return bz2.compress
+        case ".xz":
+            import lzma
+
+            return lzma.compress
+        case ".zip":
+            raise InvalidError(
+                f"fwrite does not write zip archives, such as {shown(os.fspath(path))}. End the "
+                "name in .gz or .zst, or pass zipfile.ZipFile(path, 'w').open(name, 'w')."
+            )
+    return memoryview
 
 
 def _recoded(content: _Bytes, encoding: str, name: str) -> _Bytes:

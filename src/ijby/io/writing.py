@@ -1,0 +1,299 @@
+"""Writes a Frame as delimited text that fread reads back as it was."""
+
+import codecs
+import enum
+import io
+import os
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from typing import IO, Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from ijby import _native, settings
+from ijby.compute.cast import as_text
+from ijby.data.arrays import Array, sequence
+from ijby.data.dtypes import NANOSECONDS, STR, Kind
+from ijby.data.frame import Frame
+from ijby.data.pool import Pool
+from ijby.data.python import item
+from ijby.data.vector import Vector
+from ijby.errors import (
+    InvalidError,
+    KindError,
+    check_choice,
+    checked_flag,
+    checked_text,
+    listed,
+    shown,
+)
+from ijby.io.atomic import Path, appending, is_stream, replacing
+from ijby.io.delimited import Dialect, File, mark_of
+from ijby.io.footers import FOOTER_LINES
+from ijby.io.forms import Spelling
+from ijby.io.headers import Hints
+from ijby.io.layout import Layout, find_layout
+from ijby.io.lines import HEAD_BYTES, HEAD_LINES, Lines
+from ijby.io.sources import load, packer_for
+from ijby.progress import Progress
+
+Target: TypeAlias = Path | IO[str] | IO[bytes]
+
+# A thread prints rows into this many chunks of room at a time. It fills about a fifth of that.
+_CHUNKS_OF_ROOM = 16
+
+
+class _Meaning(enum.IntEnum):
+    """Numbered as in native/csv_write.cpp, as is the next."""
+
+    NUMBER = 0
+    BOOL = 1
+    DATE = 2
+    TIME = 3
+    LOCAL = 4
+    ZONED = 5
+    DURATION = 6
+    TEXT = 7
+
+
+class _Quoting(enum.IntEnum):
+    NEEDED = 0
+    ALWAYS = 1
+    NEVER = 2
+
+
+_MEANINGS = {
+    Kind.INTEGER: _Meaning.NUMBER,
+    Kind.FLOAT: _Meaning.NUMBER,
+    Kind.BOOL: _Meaning.BOOL,
+    Kind.DATE: _Meaning.DATE,
+    Kind.TIME: _Meaning.TIME,
+    Kind.DATETIME: _Meaning.LOCAL,
+    Kind.DURATION: _Meaning.DURATION,
+}
+
+
+class Manner(NamedTuple):
+    """As native/csv_write.cpp describes it."""
+
+    sep: int
+    dec: int
+    na: str
+    line_end: str
+    quoting: _Quoting
+    excel: bool
+    pad_three: bool = False
+
+
+def manner_of(sep: str, dec: str, na: str, quote: bool | None, excel: bool) -> Manner:
+    """The Manner of a user's options, which are checked."""
+    mark_of("sep", sep)
+    check_choice("dec", dec, (".", ","))
+    check_choice("quote", quote, (None, True, False))
+    if sep.isalnum() or sep in f'"+-:.{dec}':
+        raise InvalidError(f"sep={sep!r} occurs within values. Give another, such as ';' or '\\t'.")
+    if set(checked_text("na", na)) & set(f'{sep}"\r\n'):
+        raise InvalidError(f"na={shown(na)} must not hold the separator, a quote or a line's end.")
+    na = na or "NA" * (sep == " ")  # a run of spaces is one separator
+    # Quotes round all text show a reader that the bare word is not text.
+    quoting = _Quoting.NEVER if quote is False else _Quoting(bool(quote or na))
+    return Manner(ord(sep), ord(dec), na, "\n", quoting, checked_flag("excel", excel))
+
+
+@dataclass(frozen=True, slots=True)
+class _Rows:
+    """Columns, and the kernel that prints them."""
+
+    names: list[str]
+    vectors: list[Vector]
+    count: int
+    writer: "_native.RowWriter"
+
+    @staticmethod
+    def of(frame: Frame, manner: Manner) -> "_Rows":
+        vectors = [v if v.dtype.is_ordered else as_text(v) for v in frame.columns.values()]
+        sources = [
+            (
+                _Meaning.ZONED if v.dtype.zone else _MEANINGS.get(v.dtype.kind, _Meaning.TEXT),
+                v.numbers,
+                v.pool.strings,
+                NANOSECONDS.get(v.dtype.unit, 1),
+            )
+            for v in vectors
+        ]
+        writer = _native.RowWriter(sources, frame.nrow, manner)
+        return _Rows(list(frame.columns), vectors, frame.nrow, writer)
+
+    def printed(self, start: int, stop: int, room: Array) -> memoryview:
+        size, refused = self.writer.write(start, stop, room)
+        if refused is not None:
+            row, at = refused
+            raise InvalidError(
+                f"column {shown(self.names[at])} has {shown(item(self.vectors[at], row))}, which "
+                "would break its row without quotes. Leave out quote=False, or give another sep=."
+            )
+        return room.data[:size]
+
+    def runs(self, room: int) -> Iterator[tuple[int, int, int]]:
+        """Where each run of rows starts and stops, and the room that it needs."""
+        start = 0
+        while start < self.count:
+            stop, needed = self.writer.run_from(start, room)
+            yield start, stop, needed
+            start = stop
+
+    def in_turn(self) -> Iterator[bytes]:
+        for start, stop, needed in self.runs(HEAD_BYTES):
+            yield bytes(self.printed(start, stop, np.empty(needed, np.uint8)))
+
+
+def write_csv(frame: Frame, target: Target, manner: Manner, header: bool, append: bool) -> None:
+    if not isinstance(target, str | os.PathLike):
+        _write(frame, _sink_of(target), manner, header and not append, append)
+        return
+    pack = packer_for(target)
+    old = _continued(target, frame, manner, header) if append and frame.columns else None
+    with (appending if append else replacing)(target) as file:
+        if old is not None:
+            manner = manner._replace(line_end=old.line_end)
+            file.write(b"" if old.is_ended else pack(old.line_end.encode()))
+        if frame.columns or not append:
+            _write(frame, _Sink(file.write, pack), manner, header and old is None, old is not None)
+
+
+class _Sink(NamedTuple):
+    write: Callable[[Any], object]
+    pack: Callable[[Any], Any]  # prepares a run of rows for `write`, on any thread
+
+
+def _sink_of(file: Any) -> _Sink:
+    if not hasattr(file, "write"):
+        raise KindError(f"fwrite writes to a path or a file object, and {shown(file)} is neither.")
+    if isinstance(file, io.TextIOBase) or hasattr(file, "encoding"):
+        return _Sink(file.write, lambda content: str(content, "utf-8"))
+    if not isinstance(file, io.RawIOBase):
+        return _Sink(file.write, bytes)
+
+    def write_all(content: memoryview) -> None:
+        while content := content[file.write(content) or 0 :]:
+            pass
+
+    return _Sink(write_all, memoryview)
+
+
+def _write(frame: Frame, sink: _Sink, manner: Manner, header: bool, is_continued: bool) -> None:
+    start = codecs.BOM_UTF8 if manner.excel and not is_continued else b""
+    if not frame.columns:
+        sink.write(sink.pack(start))
+        return
+    # With one column, no separator hints at the decimal mark.
+    sep = manner.sep if len(frame.columns) > 1 else None
+    manner = manner._replace(pad_three=(sep == ord(";")) != (manner.dec == ord(",")))
+    if header and manner.quoting is _Quoting.NEEDED and _would_be_misread(frame, manner):
+        manner = manner._replace(quoting=_Quoting.ALWAYS)
+    rows = _Rows.of(frame, manner)
+    start += _names_of(frame, manner) if header else b""
+    if start or not (rows.count or is_continued):
+        sink.write(sink.pack(start))
+    with Progress("fwrite", rows.count, " rows") as bar, closing(_runs(rows, sink.pack)) as runs:
+        for count, content in runs:
+            sink.write(content)
+            bar.advance(count)
+
+
+def _names_of(frame: Frame, manner: Manner) -> bytes:
+    names = Vector(STR, sequence(len(frame.columns)), pool=Pool.of(list(frame.columns), True))
+    rows = _Rows.of(Frame({"names": names}), manner._replace(line_end=chr(manner.sep)))
+    return b"".join(rows.in_turn())[:-1] + manner.line_end.encode()
+
+
+def _would_be_misread(frame: Frame, manner: Manner) -> bool:
+    """Whether fread would take names for values, or rows for notes, unless all text is quoted."""
+    head = min(frame.nrow, HEAD_LINES, max(HEAD_BYTES // len(frame.columns), 4))
+    tail = max(frame.nrow - FOOTER_LINES - 1, head)
+    text = bytearray(_names_of(frame, manner))
+    for start, stop in (0, head), (tail, frame.nrow):
+        part = Frame({name: vector.read(start, stop) for name, vector in frame.columns.items()})
+        text += b"".join(_Rows.of(part, manner).in_turn())
+    dialect = Dialect() if chr(manner.sep) in ",;\t|" else Dialect(manner.sep)
+    try:
+        layout = _layout_of(File(np.frombuffer(text, np.uint8), "", dialect), Hints())
+    except InvalidError:
+        return True
+    found = layout.file.dialect
+    is_cut_right = found.sep == manner.sep if len(frame.columns) > 1 else found.blank_lines
+    has_names = layout.header is not None and len(layout.header) == len(frame.columns)
+    has_rows = sum(rows for *_, rows in layout.pieces) == head + frame.nrow - tail
+    return not (is_cut_right and has_names and has_rows) or bool(layout.skipped or layout.doubts)
+
+
+def _layout_of(file: File, hints: Hints) -> Layout:
+    return find_layout(Lines(file, Spelling(), ["NA"]), hints)
+
+
+def _runs(rows: _Rows, pack: Callable[[Any], Any]) -> Generator[tuple[int, Any], None, None]:
+    """Counts of rows and their bytes, in order. Threads prepare the next few while one is used."""
+    room, threads = _CHUNKS_OF_ROOM * settings.current.chunk_bytes, settings.current.threads
+    spare: list[Array] = []
+
+    def prepare(start: int, stop: int, needed: int, buffer: Array) -> tuple[int, Any, Array]:
+        own = buffer if needed <= len(buffer) else np.empty(needed, np.uint8)
+        return stop - start, pack(rows.printed(start, stop, own)), buffer
+
+    jobs = (
+        partial(prepare, *run, spare.pop() if spare else np.empty(room, np.uint8))
+        for run in rows.runs(room)
+    )
+    is_alone = threads == 1 or rows.writer.run_from(0, room)[0] == rows.count
+    with closing((job() for job in jobs) if is_alone else _ahead(jobs, threads)) as results:
+        for count, content, buffer in results:
+            yield count, content
+            spare.append(buffer)
+
+
+def _ahead(jobs: Iterator[Callable[[], Any]], threads: int) -> Generator[Any, None, None]:
+    """The results in order, with a bounded number under way."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    pool = ThreadPoolExecutor(threads)
+    try:
+        pending = deque(pool.submit(job) for job in islice(jobs, 2 * threads))
+        while pending:
+            yield pending.popleft().result()
+            pending.extend(pool.submit(job) for job in islice(jobs, 1))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+class _Ending(NamedTuple):
+    line_end: str
+    is_ended: bool  # whether the last line has one
+
+
+def _continued(path: Path, frame: Frame, manner: Manner, header: bool) -> _Ending | None:
+    """How the file ends, if it has anything. Raises unless it has the columns of `frame`."""
+    path = os.path.expanduser(path)
+    if is_stream(path) or not os.path.exists(path):
+        return None
+    file = File(*load(path, None, "utf-8"), Dialect(manner.sep))
+    layout = _layout_of(file, Hints(nrows=0, names=frame.columns))
+    if not layout.names:
+        return None
+    found = layout.header if header and layout.header is not None else None
+    if found is not None and manner.excel:
+        found = [name if name in frame.columns else name.removeprefix("'") for name in found]
+    names = list(frame.columns)
+    if len(layout.names) != len(names) or (
+        found is not None and names not in (found, layout.names)
+    ):
+        raise InvalidError(
+            f"{file.name} has the columns {listed(layout.names)}, and the table has "
+            f"{listed(names)}. To append, give the same ones in that order, and the same sep=."
+        )
+    last = file.bytes_of((max(len(file.data) - 2, 0), 2))
+    line_end = "\r\n" if last == b"\r\n" else "\r" if last.endswith(b"\r") else "\n"
+    return _Ending(line_end, last.endswith(line_end.encode()))

@@ -1,0 +1,94 @@
+"""Each option of fread overrides a guess."""
+
+from datetime import UTC, datetime, time
+from typing import Any
+
+import pytest
+from delimited import SMALL, SMALL_COLUMNS, column, read, tiny_pieces
+
+import ijby as dt
+
+
+def test_select_drop_nrows_and_key():
+    text = "a,b,c\n2,x,5\n1,y,6\n"
+    assert list(read(text, select=[-1, "a"]).items()) == [("c", [5, 6]), ("a", [2, 1])]
+    assert list(read(text, drop="b")) == ["a", "c"]
+    assert read(text + 'damaged "', nrows=1) == {"a": [2], "b": ["x"], "c": [5]}
+    table = dt.fread(text=text, key="a")
+    assert (table.key, table.to_dict()["b"]) == (("a",), ["y", "x"])
+
+
+@pytest.mark.parametrize(
+    ("cell", "dtype", "value"),
+    [
+        ("1.50", "str", "1.50"),
+        ("007", "int64", 7),
+        ("007", "int8", 7),
+        (str(2**64 - 1), "uint64", 2**64 - 1),
+        ("0.12345678901234567890123", "float64", 0.12345678901234567890123),
+        ("0.1", "float32", 0.10000000149011612),
+        ("1", "bool", True),
+        ("b", "category", "b"),
+        ("12:30", "time", time(12, 30)),
+        ("2024-01-05", "datetime[s]", datetime(2024, 1, 5)),
+        ("2024-01-05T00:00Z", "datetime[ms, Asia/Tokyo]", datetime(2024, 1, 5, tzinfo=UTC)),
+    ],
+)
+def test_dtypes(cell: str, dtype: str, value: object):
+    assert column([cell, ""], dtypes={"x": dtype}) == (dtype, [value, None])
+
+
+@pytest.mark.parametrize(
+    ("options", "builtin", "message"),
+    [
+        ({"select": "itme"}, KeyError, "Did you mean 'item'"),
+        ({"dtypes": {"ID": int}}, KeyError, "Did you mean 'id'"),
+        ({"drop": 2}, IndexError, "has 2 columns"),
+        ({"select": 0, "drop": 1}, ValueError, "both"),
+        ({"dtypes": int}, ValueError, "line 2 .* 'bolt' in column 'item'"),
+        ({"dtypes": "uint64"}, ValueError, "row 0 of column 'item' has 'bolt'"),
+        ({"sep": "::"}, ValueError, "one ASCII character"),
+        ({"sep": '"'}, ValueError, "must differ"),
+        ({"nrows": -1}, ValueError, "nrows"),
+        ({"skip": "absent"}, ValueError, "no line"),
+        ({"dec": ",", "thousands": ","}, ValueError, "must differ"),
+        ({"date_format": "%Q"}, ValueError, "%Q"),
+        ({"date_format": "dd/mm/yyyy"}, ValueError, "must give a year"),
+        ({"comment": "//"}, ValueError, "one ASCII character"),
+        ({"header": 0}, ValueError, "header"),
+        ({"na_strings": [-999]}, TypeError, "must be text"),
+    ],
+)
+def test_bad_options(options: dict[str, Any], builtin: type[Exception], message: str):
+    with tiny_pieces(), pytest.raises(builtin, match=message) as caught:
+        read(SMALL, **options)
+    assert isinstance(caught.value, dt.Error)
+
+
+def test_header():
+    assert read("1,bolt\n2,nut\n", header=True) == {"1": [2], "bolt": ["nut"]}
+    assert read(SMALL, header=False) == {"V1": ["id", "1", "2"], "V2": ["item", "bolt", "nut"]}
+
+
+@pytest.mark.parametrize("skip", [4, "item"])
+def test_skip_and_nrows_pick_one_table_of_several(skip):
+    text = "shop,n,m\nA,1,1\nB,2,2\n\n" + SMALL + "\nx\ny\n"
+    assert read(text, skip=skip, nrows=2) == SMALL_COLUMNS
+
+
+def test_comment():
+    text = '%a,b\nid,item\n%"\n1,bolt\n%1,2\r\n2,nut\n%'
+    for size in 1, 1000:
+        with tiny_pieces(size):
+            assert read(text, comment="%") == SMALL_COLUMNS
+
+
+def test_fill_pads_short_rows_and_widens_for_long_ones():
+    with tiny_pieces():
+        found = read("a,b\n1\n2,x,y\n\n3,z\n", fill=True)
+    assert found == {"a": [1, 2, 3], "b": [None, "x", "z"], "V3": [None, "y", None]}
+
+
+def test_a_space_as_separator_is_any_run_unless_fields_are_empty():
+    assert read("a  b\nx   y\n", sep=" ") == {"a": ["x"], "b": ["y"]}
+    assert read("a b c\n1  3\n", sep=" ") == {"a": [1], "b": [None], "c": [3]}
