@@ -25,13 +25,15 @@ inline bool is_digit(char byte) { return u8(byte - '0') < 10; }
 
 // Eight digits at once: a word of their characters, less kZeros, has a number in each byte.
 constexpr u64 kZeros = 0x3030303030303030;
-inline bool are_digits(u64 word) {
-  return !((word | (word + 0x7676767676767676)) & 0x8080808080808080);
+// The top bit of the first byte that is no digit, and perhaps of later ones.
+inline u64 non_digits(u64 word) {
+  return (word | (word + 0x7676767676767676)) & 0x8080808080808080;
 }
+inline bool are_digits(u64 word) { return !non_digits(word); }
 inline u64 value_of_digits(u64 word) {
-  word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
-  word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
-  return (word * 10000 + (word >> 32)) & 0xffffffff;
+  word = (word * (1 + (10 << 8)) >> 8) & 0x00ff00ff00ff00ff;
+  word = (word * (1 + (100 << 16)) >> 16) & 0x0000ffff0000ffff;
+  return word * (1 + (u64{10'000} << 32)) >> 32;
 }
 
 // The part of a field that is still to be read.

@@ -37,6 +37,14 @@ class Dictionary {
     return {{head, low_bytes(word_at(text.data() + 8, readable), size - 8) | count}, text};
   }
 
+  // Whether it is small enough to stay in the processor's cache, and so needs no batches.
+  bool is_cached() const { return entries_.size() <= kCachedEntries; }
+
+  i32 code_of(const Entry& entry) {
+    const i32 code = slots_.empty() ? -1 : slot_of(entry, home_of(entry.key));
+    return code >= 0 ? code : add(entry);
+  }
+
   // Calls on_code(k, code) for each of `batch`. The memory for a whole batch is asked for before
   // any of it is needed, as a large dictionary misses the cache twice for each text.
   template <class Fn>
@@ -45,7 +53,7 @@ class Dictionary {
     reserve(entries_.size() + batch.size());
     std::array<size_t, kBatch> homes;
     for (size_t k = 0; k < batch.size(); ++k) prefetch(&slots_[homes[k] = home_of(batch[k].key)]);
-    if (entries_.size() > kCachedEntries) {
+    if (!is_cached()) {
       for (size_t k = 0; k < batch.size(); ++k) prefetch(&entries_[std::max(slots_[homes[k]], 0)]);
     }
     for (size_t k = 0; k < batch.size(); ++k) {
@@ -61,10 +69,19 @@ class Dictionary {
   static constexpr size_t kBatch = 256;
 
  private:
-  static constexpr size_t kCachedEntries = 4096;
+  static constexpr size_t kFewEntries = 256, kCachedEntries = 2048;
 
+  // The top bits of a product depend on all the bits of its factors.
   size_t home_of(Key key) const {
-    return mix(mix(key.head ^ seed_) ^ key.tail) & (slots_.size() - 1);
+    const u64 head = (key.head ^ seed_) * 0x9e3779b97f4a7c15;
+    return (std::rotl(head, 32) ^ key.tail) * 0xd6e8feb86659fd93 >> shift_;
+  }
+
+  IJBY_RARE i32 add(Entry entry) {
+    reserve(entries_.size() + 1);
+    i32& code = slot_of(entry, home_of(entry.key));
+    entries_.push_back(entry);
+    return code = i32(entries_.size() - 1);
   }
 
   i32& slot_of(const Entry& entry, size_t at) {
@@ -77,14 +94,17 @@ class Dictionary {
 
   // Most slots stay empty, as each collision costs a mispredicted branch.
   void reserve(size_t count) {
+    if (count < kFewEntries) count *= 8;
     if (4 * count <= slots_.size()) return;
     slots_.assign(std::bit_ceil(4 * count), -1);
+    shift_ = std::countl_zero(u64(slots_.size() - 1));
     for (size_t code = 0; code < entries_.size(); ++code) {
       slot_of(entries_[code], home_of(entries_[code].key)) = i32(code);
     }
   }
 
   u64 seed_;
+  int shift_ = 0;
   std::vector<i32> slots_;
   std::vector<Entry> entries_;
 };

@@ -2,6 +2,7 @@
 // touches no more than kPrintRoom bytes.
 #pragma once
 
+#include <array>
 #include <charconv>
 #include <cmath>
 
@@ -16,13 +17,16 @@ inline char* print(char* out, std::string_view text) {
   return std::copy(text.begin(), text.end(), out);
 }
 
+inline constexpr auto kFourDigits = [] {
+  std::array<u32, 10'000> digits{};
+  for (u32 k = 0; k < digits.size(); ++k)
+    digits[k] = k / 1000 | k / 100 % 10 << 8 | k / 10 % 10 << 16 | k % 10 << 24;
+  return digits;
+}();
+
 // The eight digits of a number below 10^8, one in each byte, the first lowest.
 inline u64 digits_of(u64 number) {
-  const u64 fours = number / 10'000 | (number % 10'000) << 32;
-  const u64 high_pairs = (fours * 10'486 >> 20) & 0x0000007f0000007f;
-  const u64 pairs = high_pairs | (fours - 100 * high_pairs) << 16;
-  const u64 tens = (pairs * 103 >> 10) & 0x000f000f000f000f;
-  return tens | (pairs - 10 * tens) << 8;
+  return kFourDigits[u32(number) / 10'000] | u64(kFourDigits[u32(number) % 10'000]) << 32;
 }
 
 inline char* print_digits(char* out, u64 digits, int count) {
@@ -60,31 +64,32 @@ inline char* print_signed(char* out, i64 number) {
   return print_unsigned(out + (number < 0), magnitude(number));
 }
 
-// As Python's repr. Requires: `size` is not negative.
-IJBY_RARE inline char* print_any_float(char* out, double size, char dec) {
-  const bool is_fixed = size >= 1e-4 && size < 1e16;
+// A float below `limit`, which is at most 10^7, that needs at most eight decimals; or else null.
+// No two decimals of up to 15 digits are nearest to one float, so any that divides back to it is
+// its shortest text.
+inline char* print_short_float(char* out, double value, char dec, double limit) {
+  const double size = std::abs(value);
+  if (!(size < limit) || (size < 1e-4 && size != 0)) return nullptr;
+  const i64 scaled = i64(size * 1e8 + 0.5);
+  if (double(scaled) / 1e8 != size) return nullptr;
+  const u64 whole = u64(scaled) / kEightDigits;
+  *out = '-';
+  out = print_short(out + std::signbit(value), whole);
+  *out = dec;
+  const u64 fraction = digits_of(u64(scaled) - whole * kEightDigits);
+  return print_digits(out + 1, fraction, 8 - std::countl_zero(fraction | 1) / 8);
+}
+
+// As Python's repr: the shortest text that reads back as the value, with a point or an exponent.
+inline char* print_float(char* out, double value, char dec) {
+  if (char* end = print_short_float(out, value, dec, 1e7)) return end;
+  const bool is_fixed = std::abs(value) >= 1e-4 && std::abs(value) < 1e16;
   const auto format = is_fixed ? std::chars_format::fixed : std::chars_format::scientific;
-  char* end = std::to_chars(out, out + 32, size, format).ptr;
+  char* end = std::to_chars(out, out + 32, value, format).ptr;
   char* point = std::find(out, end, '.');
   if (point == end && is_fixed) end = print(end, ".0");
   if (point != end) *point = dec;
   return end;
-}
-
-// The shortest text that reads back as the value, with a decimal mark or an exponent. No two
-// decimals of up to 15 digits are nearest to one float, so any that divides back to it is that
-// text.
-inline char* print_float(char* out, double value, char dec) {
-  *out = '-';
-  out += std::signbit(value);
-  const double size = std::abs(value);
-  if (size >= 1e7 || (size < 1e-4 && size != 0)) return print_any_float(out, size, dec);
-  const i64 scaled = i64(size * 1e8 + 0.5);
-  if (double(scaled) / 1e8 != size) return print_any_float(out, size, dec);
-  out = print_short(out, u64(scaled) / kEightDigits);
-  *out = dec;
-  const u64 fraction = digits_of(u64(scaled) % kEightDigits);
-  return print_digits(out + 1, fraction, 8 - std::countl_zero(fraction | 1) / 8);
 }
 
 // Returns the quotient, rounded down, and leaves the remainder in `number`.
@@ -119,7 +124,7 @@ inline char* print_fraction(char* out, u64 nanoseconds) {
 // Nanoseconds from midnight as HH:MM:SS.
 inline char* print_time(char* out, u64 nanoseconds) {
   const u64 seconds = nanoseconds / kNanosecondsPerSecond;
-  out = print_padded(out, seconds / 3600, 2);
+  out = print_padded(out, seconds / 3600 % 100, 2);
   out = print_padded(print(out, ":"), seconds / 60 % 60, 2);
   out = print_padded(print(out, ":"), seconds % 60, 2);
   return print_fraction(out, nanoseconds % kNanosecondsPerSecond);

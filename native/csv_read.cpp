@@ -105,8 +105,14 @@ struct Block {
 
 // The size of a cell's text, and its place as copy_fields takes it.
 std::pair<i32, i64> locate(const File& file, Cell text, bool doubled) {
-  const size_t quotes =
-      doubled ? size_t(std::count(text.begin(), text.end(), file.dialect.quote)) : 0;
+  size_t quotes = 0;
+  if (doubled) {
+    size_t at = 0;
+    for (; at + 16 <= text.size(); at += 16) {
+      for (u64 bits = matches(&text[at], file.dialect.quote); bits; bits &= bits - 1) ++quotes;
+    }
+    quotes += size_t(std::count(text.begin() + at, text.end(), file.dialect.quote));
+  }
   return {i32(text.size() - quotes / 2), i64(file.place_of(text) << 1 | (quotes > 0))};
 }
 
@@ -178,7 +184,7 @@ class Reader {
         damage = {records.fault, records.at};
         break;
       } else if (count != 0 && count < fields && file_.dialect.fill) {
-        row = std::fill_n(row + count, fields - count, Cell());
+        row = std::fill_n(row + count, fields - count, Cell(row[count - 1].data(), 0));
       } else if (count != 0 || start >= end) {
         damage = {count ? Fault::FieldCount : Fault::Changed, start, count};
         break;
@@ -204,6 +210,19 @@ class Reader {
                         [&](auto parse) { return parse_values(block, target, parse); });
   }
 
+  // Whether a little more than each cell may be read.
+  bool is_far_from_end(Block block) const {
+    return size_t(file_.end() - block[block.rows - 1].data()) >= kQuickBytes;
+  }
+
+  // The first row from `row` on that the quick parser does not take.
+  template <class Parse>
+  IJBY_LOOP static size_t parse_run(Block block, size_t row, char dec,
+                                    typename Parse::Value* values) {
+    while (row < block.rows && Parse::quick(block[row], dec, values[row])) ++row;
+    return row;
+  }
+
   template <class Parse>
   IJBY_LOOP Tally parse_values(Block block, const Target& target, Parse parse) const {
     using T = typename Parse::Value;
@@ -211,8 +230,13 @@ class Reader {
     T* const values = target.data.size ? &target.data.as<T>()[block.first_row] : unwanted;
     const Rules rules = target.way.rules(file_.end());
     const char quote = file_.dialect.quote;
+    const bool is_quick = is_far_from_end(block) && !words_.has_numbers();
     Tally tally;
     for (size_t row = 0; row < block.rows; ++row) {
+      if constexpr (!std::is_null_pointer_v<decltype(Parse::quick)>) {
+        if (is_quick) row = parse_run<Parse>(block, row, rules.dec(), values);
+        if (row == block.rows) break;
+      }
       Cell cell = block[row];
       if (!cell.empty() && !words_.has(cell) && cell[0] != quote && parse(cell, rules, values[row]))
         continue;
@@ -265,15 +289,27 @@ class Reader {
 
   // Texts are compared with their quotes still doubled, so a bare one with a quote is refused.
   IJBY_LOOP Tally code_text(Block block, const Target& target, Dictionary& dictionary) {
-    std::array<size_t, Dictionary::kBatch> rows;
-    size_t count = 0;
     i32* const codes = &target.data.as<i32>()[block.first_row];
-    const Tally tally = for_texts(block, codes, [&](size_t row, Cell text, bool quoted) {
-      batch_[count] = dictionary.entry_of(text, file_.end());
-      rows[count++] = row;
-      return !block.has_stray_quotes || quoted || text.find(file_.dialect.quote) == text.npos;
-    });
-    dictionary.encode({batch_.data(), count}, [&](size_t k, i32 code) { codes[rows[k]] = code; });
+    const char *const end = file_.end(), quote = file_.dialect.quote;
+    const auto is_comparable = [&](Cell text, bool quoted) {
+      return !block.has_stray_quotes || quoted || text.find(quote) == text.npos;
+    };
+    Tally tally;
+    if (dictionary.is_cached()) {
+      tally = for_texts(block, codes, [&](size_t row, Cell text, bool quoted) {
+        codes[row] = dictionary.code_of(dictionary.entry_of(text, end));
+        return is_comparable(text, quoted);
+      });
+    } else {
+      std::array<size_t, Dictionary::kBatch> rows;
+      size_t count = 0;
+      tally = for_texts(block, codes, [&](size_t row, Cell text, bool quoted) {
+        batch_[count] = dictionary.entry_of(text, end);
+        rows[count++] = row;
+        return is_comparable(text, quoted);
+      });
+      dictionary.encode({batch_.data(), count}, [&](size_t k, i32 code) { codes[rows[k]] = code; });
+    }
     return dictionary.entries().size() > target.sizes.size() ? Tally{block[0]} : tally;
   }
 
@@ -400,6 +436,20 @@ class ColumnReader {
   std::vector<Share> shares_;
 };
 
+void copy_halving_quotes(const File& file, const char* from, size_t size, char* to) {
+  const char quote = file.dialect.quote;
+  while (size >= 16 && file.end() - from > 16) {
+    const u64 quotes = matches(from, quote);
+    const size_t kept = quotes ? size_t(std::countr_zero(quotes)) + 1 : 16;
+    std::memcpy(to, from, 16);
+    to += kept, size -= kept, from += kept + (quotes != 0);
+  }
+  for (; size > 0 && from < file.end(); --size) {
+    *to++ = *from;
+    from += 1 + (*from == quote);
+  }
+}
+
 // Copies texts from the file into `bytes`, and halves their doubled quotes. `places`, which has one
 // more item than `sizes`, becomes their offsets, and each size that is not negative its own index.
 void copy_fields(File file, Out<i32> sizes, Out<i64> places, Out<u8> bytes) {
@@ -418,13 +468,11 @@ void copy_fields(File file, Out<i32> sizes, Out<i64> places, Out<u8> bytes) {
       if (sizes[k] < 0) continue;
       const size_t size = size_t(std::exchange(sizes[k], i32(k)));
       const char* from = file.text.data() + (place >> 1);
+      char* to = reinterpret_cast<char*>(bytes.data()) + offset;
       if (place & 1) {
-        for (size_t b = 0; b < size && from < file.end(); ++b) {
-          bytes[offset + b] = u8(*from);
-          from += 1 + (*from == file.dialect.quote);
-        }
+        copy_halving_quotes(file, from, size, to);
       } else {
-        std::copy_n(from, size, reinterpret_cast<char*>(bytes.data()) + offset);
+        std::copy_n(from, size, to);
       }
       offset += size;
     }

@@ -4,6 +4,10 @@
 #include <algorithm>
 #include <cstring>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include "column.h"
 
 // A hot loop is compiled on its own, with all that it calls but what is marked as rare. Left to
@@ -58,8 +62,40 @@ inline u64 word_at(const char* at, const char* end) {
   return word;
 }
 
+// A bit for each of 16 bytes that is one of the marks.
+template <class... Char>
+u64 matches(const char* bytes, Char... marks) {
+#ifdef __SSE2__
+  const __m128i block = _mm_loadu_si128(reinterpret_cast<const __m128i*>(bytes));
+  return u64(_mm_movemask_epi8((_mm_cmpeq_epi8(block, _mm_set1_epi8(marks)) | ...)));
+#else
+  char flags[16];
+  for (size_t k = 0; k < 16; ++k) flags[k] = ((bytes[k] == marks) | ...);
+  // The product gathers eight flags in its top byte.
+  const auto bits = [&](size_t k) {
+    return word_at(flags + k, flags + 16) * 0x0102040810204080 >> 56;
+  };
+  return bits(0) | bits(8) << 8;
+#endif
+}
+
+template <class... Char>
+u64 matches_of_64(const char* bytes, Char... marks) {
+  u64 bits = 0;
+  for (size_t k = 0; k < 64; k += 16) bits |= matches(bytes + k, marks...) << k;
+  return bits;
+}
+
 // A bit for each of the first 64 bytes that is a separator, a quote or a line's end.
-u64 marks_of(const char* bytes, size_t size, char sep, char quote);
+inline u64 marks_of(const char* bytes, char sep, char quote) {
+  return matches_of_64(bytes, sep, quote, '\n', '\r');
+}
+
+IJBY_RARE inline u64 marks_of_few(const char* bytes, size_t size, char sep, char quote) {
+  char padded[64] = {};
+  std::copy_n(bytes, size, padded);
+  return marks_of(padded, sep, quote) & ((u64{1} << size) - 1);
+}
 
 // Reads records in order. LF, CRLF and CR each end one. A quote opens a field only at its start,
 // and within a quoted field two stand for one.
@@ -84,6 +120,11 @@ class Records {
     }
     for (size_t count = 0;;) {
       size_t end = next_mark();
+      if (byte(end) == dialect_.sep && !dialect_.trim) [[likely]] {
+        on_field(count++, Cell(text_.data() + at, end - at));
+        at = end + 1;
+        continue;
+      }
       if (byte(end) == dialect_.quote) {
         end = pass_quotes(end);
         if (fault != Fault::None) return 0;
@@ -108,8 +149,10 @@ class Records {
   size_t next_mark() {
     for (; !marks_; next_block_ += 64) {
       if (next_block_ >= text_.size()) return text_.size();
-      marks_ = marks_of(text_.data() + next_block_, text_.size() - next_block_, dialect_.sep,
-                        dialect_.quote);
+      const char* bytes = text_.data() + next_block_;
+      const size_t size = text_.size() - next_block_;
+      marks_ = size >= 64 ? marks_of(bytes, dialect_.sep, dialect_.quote)
+                          : marks_of_few(bytes, size, dialect_.sep, dialect_.quote);
     }
     const size_t place = next_block_ - 64 + size_t(std::countr_zero(marks_));
     marks_ &= marks_ - 1;

@@ -6,22 +6,6 @@
 
 namespace ijby::csv {
 
-IJBY_WIDE u64 marks_of(const char* bytes, size_t size, char sep, char quote) {
-  char padded[64], flags[64];
-  if (size < 64) {
-    std::fill(std::copy_n(bytes, size, padded), padded + 64, '0');
-    bytes = padded;
-  }
-  for (size_t k = 0; k < 64; ++k) {
-    flags[k] = (bytes[k] == sep) | (bytes[k] == quote) | is_line_end(bytes[k]);
-  }
-  u64 marks = 0;
-  for (size_t k = 0; k < 64; k += 8) {  // the product gathers eight flags in its top byte
-    marks |= (word_at(flags + k, flags + 64) * 0x0102040810204080 >> 56) << k;
-  }
-  return size < 64 ? marks & ((u64{1} << size) - 1) : marks;
-}
-
 namespace {
 
 struct LineCount {
@@ -48,6 +32,37 @@ IJBY_WIDE LineCount count_lines(std::string_view text, bool blank_lines, char co
   return {count, is_doubtful != 0};
 }
 
+// The records of some lines, by the parity of their quotes. Returns nothing unless that is safe:
+// each quote is at an end of a field or doubled, the last closes, and no line may be skipped.
+IJBY_LOOP std::optional<size_t> count_quoted_records(std::string_view text, Dialect dialect) {
+  size_t count = 0;
+  u64 odd = 0;
+  // Bits that say what the last byte of the block before was.
+  u64 was_inside = 0, was_closing = 0, was_end = 1, was_mark = 1;
+  char padded[64];
+  for (size_t at = 0; at <= text.size() && !odd; at += 64) {
+    const char* bytes = text.data() + at;
+    if (text.size() - at < 64) {
+      std::fill(std::copy_n(bytes, text.size() - at, padded), std::end(padded), '\n');
+      bytes = padded;
+    }
+    const u64 quotes = matches_of_64(bytes, dialect.quote), ends = matches_of_64(bytes, '\n', '\r');
+    const u64 marks = quotes | ends | matches_of_64(bytes, dialect.sep);
+    u64 inside = quotes;
+    for (int shift = 1; shift < 64; shift *= 2) inside ^= inside << shift;
+    inside ^= 0 - was_inside;
+    const u64 closing = quotes & ~inside, starts = (ends << 1 | was_end) & ~ends & ~(inside ^ quotes);
+    odd = (quotes & inside & ~(marks << 1 | was_mark)) | ((closing << 1 | was_closing) & ~marks);
+    for (u64 rest = starts; rest; rest &= rest - 1, ++count) {
+      const char first = bytes[std::countr_zero(rest)];
+      odd |= (first == ' ') | (first == dialect.comment);
+    }
+    was_inside = inside >> 63, was_closing = closing >> 63;
+    was_end = ends >> 63, was_mark = marks >> 63;
+  }
+  return odd || was_inside ? std::nullopt : std::optional(count);
+}
+
 size_t line_number(File file, size_t place) {
   return 1 + count_lines(file.text.substr(0, place), true).ends;
 }
@@ -70,9 +85,13 @@ size_t skip_lines(File file, size_t place, size_t count) {
 IJBY_LOOP Piece scan(const File& file, size_t begin, size_t stop, size_t max_rows) {
   const std::string_view lines = file.text.substr(begin, stop - begin);
   const Dialect dialect = file.dialect;
-  if (lines.size() <= max_rows && !dialect.gap && lines.find(dialect.quote) == lines.npos) {
-    const auto [ends, is_doubtful] = count_lines(lines, dialect.blank_lines, dialect.comment);
-    if (!is_doubtful) return {begin, stop, ends + !is_line_end(lines.back())};
+  if (lines.size() <= max_rows && !dialect.gap) {
+    if (lines.find(dialect.quote) == lines.npos) {
+      const auto [ends, is_doubtful] = count_lines(lines, dialect.blank_lines, dialect.comment);
+      if (!is_doubtful) return {begin, stop, ends + !is_line_end(lines.back())};
+    } else if (!dialect.blank_lines) {
+      if (const auto rows = count_quoted_records(lines, dialect)) return {begin, stop, *rows};
+    }
   }
   return visit_records(file.text, begin, dialect, [&](auto records) -> Piece {
     size_t rows = 0;
@@ -145,7 +164,7 @@ auto read_record(File file, size_t begin) {
 // A `Line` of src/ijby/io/lines.py for each record from `begin` on, until `max_lines` lines are
 // covered or `stop` is passed. A faulty record ends with its line, unless its quote never closes.
 auto survey_records(File file, size_t begin, size_t stop, size_t max_lines) {
-  std::vector<std::tuple<size_t, size_t, size_t, size_t, size_t, bool, bool>> found;
+  std::vector<std::tuple<size_t, size_t, size_t, size_t, size_t, bool, bool, u8>> found;
   const char quote = file.dialect.quote;
   for (size_t lines = 0; begin < std::min(stop, file.text.size()) && lines < max_lines;) {
     visit_records(file.text, begin, file.dialect, [&](auto records) {
@@ -158,7 +177,7 @@ auto survey_records(File file, size_t begin, size_t stop, size_t max_lines) {
       const size_t height =
           std::max<size_t>(count_lines(file.text.substr(begin, end - begin), true).ends, 1);
       found.emplace_back(begin, end, fields, filled, height, records.has_stray_quotes,
-                         records.fault != Fault::None);
+                         records.fault != Fault::None, u8(file.text[begin]));
       begin = end, lines += height;
     });
   }

@@ -42,9 +42,10 @@ inline bool parse_bool(Cell cell, const Rules& rules, u8& value) {
 }
 
 // A parser as a type, so that a loop over it is compiled with the call inlined.
-template <class T, bool (*kParse)(Cell, const Rules&, T&)>
+template <class T, bool (*kParse)(Cell, const Rules&, T&), auto kQuick = nullptr>
 struct Parser {
   using Value = T;
+  static constexpr auto quick = kQuick;
   bool operator()(Cell cell, const Rules& rules, T& value) const {
     return kParse(cell, rules, value);
   }
@@ -57,9 +58,9 @@ auto visit_parser(Form form, Fn&& fn) {
     case Form::Bool:
       return fn(Parser<u8, parse_bool>{});
     case Form::Int:
-      return fn(Parser<i64, parse_number<i64, parse_int>>{});
+      return fn(Parser<i64, parse_number<i64, parse_int>, parse_short_int>{});
     case Form::Float:
-      return fn(Parser<double, parse_number<double, parse_float>>{});
+      return fn(Parser<double, parse_number<double, parse_float>, parse_short_float>{});
     case Form::Date:
       return fn(Parser<i32, parse_date>{});
     case Form::Time:
@@ -94,8 +95,13 @@ Evidence weigh(Cell cell, const Rules& rules);
 class Words {
  public:
   explicit Words(const std::vector<std::string>& words) : words_(words) {
-    for (const std::string& word : words) starts_[u8(word[0])] = true;
+    for (const std::string& word : words) {
+      starts_[u8(word[0])] = true;
+      has_numbers_ |= std::any_of(word.begin(), word.end(), is_digit);
+    }
   }
+
+  bool has_numbers() const { return has_numbers_; }
 
   // Requires: the cell is not empty.
   bool has(Cell cell) const { return starts_[u8(cell[0])] && search(cell); }
@@ -113,6 +119,7 @@ class Words {
 
   std::vector<std::string> words_;
   std::array<bool, 256> starts_{};
+  bool has_numbers_ = false;
 };
 
 }  // namespace ijby::csv

@@ -1,6 +1,9 @@
 // Writes rows as delimited text, a run of them at a time.
 #include <nanobind/stl/string.h>
 
+#include <array>
+#include <utility>
+
 #include "bind.h"
 #include "csv_print.h"
 
@@ -30,8 +33,8 @@ struct Manner {
 
 template <>
 struct ijby::FromTuple<ijby::csv::Source> {
-  using Parts = std::tuple<int, Column, Strings, i64>;
-  static csv::Source make(int meaning, Column column, Strings pool, i64 step) {
+  using Parts = std::tuple<int, i64, Column, Strings>;
+  static csv::Source make(int meaning, i64 step, Column column, Strings pool) {
     return {csv::Meaning(meaning), column, pool, step};
   }
 };
@@ -50,15 +53,22 @@ namespace {
 
 // A pool's strings are printed beforehand if each has this many rows, up to this many in all.
 constexpr size_t kRowsPerSlot = 4, kMostSlots = 1 << 21;
+constexpr size_t kBlockCells = 1024;
 
 // Whether any of the bytes could end a field or a line, under any separator that fread looks for.
-IJBY_WIDE bool has_marks(std::string_view text, char sep) {
-  u8 found = 0;
-  for (const char byte : text) {
-    found |= (byte == sep) | (byte == '"') | is_line_end(byte) | (byte == ',') | (byte == ';') |
-             (byte == '\t') | (byte == '|');
+bool has_marks(std::string_view text, char sep) {
+  const auto marks = [=](const char* at) {
+    return matches(at, sep, '"', '\n', '\r', ',', ';', '\t', '|');
+  };
+  if (text.size() < 16) {
+    char padded[16] = {};
+    print(padded, text);
+    return marks(padded) & ((u64{1} << text.size()) - 1);
   }
-  return found;
+  for (size_t at = 0; at + 16 < text.size(); at += 16) {
+    if (marks(&text[at])) return true;
+  }
+  return marks(&text[text.size() - 16]);
 }
 
 bool is_formula(std::string_view text) {
@@ -66,22 +76,41 @@ bool is_formula(std::string_view text) {
   return !text.empty() && std::string_view("=+-@\t\r\n").find(text[0]) != text.npos;
 }
 
-// A string as the file has it, if that is short.
+// A value as the file has it, if that is short and quickly known. Otherwise it is left for later.
 struct Slot {
-  static constexpr u8 kLong = 255;
+  static constexpr u8 kLater = 255;
   char bytes[15];
-  u8 size = kLong;
+  u8 size = kLater;
 };
 
-// A column as the loop over rows wants it.
-struct Field {
-  // The usual types have a case each in that loop.
-  enum class Case : u8 { Int64, Int32, Float64, Slots, Other } which;
-  const void* values;
-  const u8* mask;
-  const Slot* slots;
-  const Source* source;
-};
+// The numbers that are printed by looking them up.
+const std::array<Slot, 1000> kSmallNumbers = [] {
+  std::array<Slot, 1000> slots{};
+  for (size_t k = 0; k < slots.size(); ++k)
+    slots[k].size = u8(print_short(slots[k].bytes, k) - slots[k].bytes);
+  return slots;
+}();
+
+template <class T>
+void fill_slot(Slot& slot, T number, [[maybe_unused]] char dec) {
+  if constexpr (std::is_floating_point_v<T>) {
+    const char* end = print_short_float(slot.bytes, number, dec, 1e5);
+    slot.size = end ? u8(end - slot.bytes) : Slot::kLater;
+  } else if (u64(number) < kSmallNumbers.size()) {
+    slot = kSmallNumbers[size_t(number)];
+  } else {
+    const bool is_short =
+        std::cmp_less(number, kEightDigits) && std::cmp_greater(number, -i64(kEightDigits));
+    slot.size = is_short ? u8(print_signed(slot.bytes, i64(number)) - slot.bytes) : Slot::kLater;
+  }
+}
+
+// The processor foresees no stream that is read in such short bursts.
+void prefetch_rows(const Array& values, size_t first, size_t rows) {
+  const size_t end = std::min(first + rows, values.size) * values.width;
+  for (size_t at = first * values.width; at < end; at += 64)
+    prefetch(static_cast<const char*>(values.data) + at);
+}
 
 // Any thread may call it. The caller keeps the sources' arrays alive.
 class RowWriter {
@@ -89,6 +118,8 @@ class RowWriter {
   RowWriter(std::vector<Source> sources, size_t rows, Manner manner)
       : sources_(std::move(sources)), rows_(rows), manner_(std::move(manner)) {
     row_room_ = manner_.line_end.size();
+    if (manner_.na.size() <= sizeof(Slot::bytes))
+      missing_.size = u8(print(missing_.bytes, manner_.na) - missing_.bytes);
     size_t spare_slots = kMostSlots;
     for (const Source& source : sources_) {
       require(source.column.size() == rows, "a column has the wrong length");
@@ -97,15 +128,13 @@ class RowWriter {
       const bool has_slots = is_text && strings <= std::min(rows / kRowsPerSlot, spare_slots);
       const auto& slots = slots_.emplace_back(has_slots ? slots_of(source) : std::vector<Slot>());
       spare_slots -= slots.size();
-      const auto is_long = [](const Slot& slot) { return slot.size == Slot::kLong; };
+      const auto is_long = [](const Slot& slot) { return slot.size == Slot::kLater; };
       if (is_text && (!has_slots || std::any_of(slots.begin(), slots.end(), is_long)))
         measured_.push_back(&source);
       row_room_ += 1 + std::max(is_text ? sizeof(Slot) : kPrintRoom, manner_.na.size());
-      fields_.push_back({has_slots ? Field::Case::Slots : case_of(source),
-                         source.column.values.data, source.column.mask, slots.data(), &source});
     }
   }
-  RowWriter(const RowWriter&) = delete;  // the fields refer to its members
+  RowWriter(const RowWriter&) = delete;  // it refers to its own members
 
   // The end of the run from `start` that surely fits in `room` bytes, and the room that it needs.
   // The run has one row if even that does not fit.
@@ -131,31 +160,62 @@ class RowWriter {
   // or else the row and column of text that cannot go without quotes.
   std::tuple<size_t, std::optional<std::tuple<size_t, size_t>>> write(size_t start, size_t stop,
                                                                       Out<u8> room) const {
-    require(start <= stop && stop <= rows_ && !fields_.empty(), "a run is out of range");
+    require(start <= stop && stop <= rows_ && !sources_.empty(), "a run is out of range");
     char *const begin = reinterpret_cast<char*>(room.data()), *out = begin;
-    const In<Field> fields = fields_;
-    const char sep = manner_.sep, first_end = manner_.line_end[0];
-    const bool is_crlf = manner_.line_end == "\r\n";
-    for (size_t row = start; row < stop; ++row) {
-      for (const Field& field : fields) {
-        out = print_field(out, field, row, stop);
-        if (!out) return {0, std::tuple(row, size_t(&field - fields.data()))};
-        *out++ = sep;
-      }
-      out[-1] = first_end;
-      if (is_crlf) *out++ = '\n';
+    const size_t width = sources_.size(), block_rows = std::max<size_t>(kBlockCells / width, 1);
+    std::vector<Slot> block(block_rows * width);
+    for (size_t first = start; first < stop; first += block_rows) {
+      const size_t rows = std::min(block_rows, stop - first);
+      for (size_t c = 0; c < width; ++c) fill_column(c, first, rows, &block[c]);
+      if (const auto refused = join_rows(block.data(), first, rows, out)) return {0, refused};
     }
     return {size_t(out - begin), std::nullopt};
   }
 
  private:
-  Field::Case case_of(const Source& source) const {
-    const Array& values = source.column.values;
-    if (source.meaning != Meaning::Number) return Field::Case::Other;
-    if (values.number == Number::Signed && values.width >= 4)
-      return values.width == 8 ? Field::Case::Int64 : Field::Case::Int32;
-    const bool is_double = values.number == Number::Float && values.width == 8;
-    return is_double && !manner_.pad_three ? Field::Case::Float64 : Field::Case::Other;
+  // A column at a time, so that each loop knows its type. The slots lie in rows.
+  IJBY_LOOP void fill_column(size_t c, size_t first, size_t rows, Slot* slots) const {
+    const Source& source = sources_[c];
+    const size_t width = sources_.size();
+    const char dec = manner_.dec;
+    prefetch_rows(source.column.values, first + rows, rows);
+    if (source.meaning == Meaning::Number && !manner_.pad_three) {
+      visit(source.column.values, [&](auto numbers) {
+        for (size_t k = 0; k < rows; ++k) fill_slot(slots[k * width], numbers[first + k], dec);
+      });
+    } else if (const Slot* strings = slots_[c].data(); !slots_[c].empty()) {
+      const i32* codes = &source.column.values.as<i32>()[first];
+      for (size_t k = 0; k < rows; ++k)
+        slots[k * width] = codes[k] < 0 ? missing_ : strings[codes[k]];
+    } else {
+      for (size_t k = 0; k < rows; ++k) slots[k * width].size = Slot::kLater;
+    }
+    for (size_t k = 0; source.column.mask && k < rows; ++k) {
+      if (source.column.mask[first + k]) slots[k * width] = missing_;
+    }
+  }
+
+  IJBY_LOOP std::optional<std::tuple<size_t, size_t>> join_rows(const Slot* slot, size_t first,
+                                                                size_t rows, char*& end) const {
+    const size_t width = sources_.size();
+    const char sep = manner_.sep, line_end = manner_.line_end[0];
+    const bool is_crlf = manner_.line_end == "\r\n";
+    char* out = end;
+    for (size_t row = first; row < first + rows; ++row) {
+      for (size_t c = 0; c < width; ++c, ++slot) {
+        if (const size_t size = slot->size; size != Slot::kLater) [[likely]] {
+          std::memcpy(out, slot, sizeof(Slot));
+          out += size;
+        } else if (!(out = print_value(out, sources_[c], row))) {
+          return std::tuple(row, c);
+        }
+        *out++ = sep;
+      }
+      out[-1] = line_end;
+      if (is_crlf) *out++ = '\n';
+    }
+    end = out;
+    return std::nullopt;
   }
 
   std::vector<Slot> slots_of(const Source& source) const {
@@ -171,28 +231,8 @@ class RowWriter {
     return slots;
   }
 
-  char* print_field(char* out, const Field& field, size_t row, size_t stop) const {
-    if (field.mask && field.mask[row]) return print(out, manner_.na);
-    if (field.which == Field::Case::Slots) {
-      const i32* codes = static_cast<const i32*>(field.values);
-      if (row + kLookahead < stop) prefetch(field.slots + std::max(codes[row + kLookahead], 0));
-      if (codes[row] >= 0 && field.slots[codes[row]].size != Slot::kLong) {
-        const Slot& slot = field.slots[codes[row]];
-        std::memcpy(out, &slot, sizeof slot);
-        return out + slot.size;
-      }
-    } else if (field.which == Field::Case::Int64) {
-      return print_signed(out, static_cast<const i64*>(field.values)[row]);
-    } else if (field.which == Field::Case::Int32) {
-      return print_signed(out, static_cast<const i32*>(field.values)[row]);
-    } else if (field.which == Field::Case::Float64) {
-      const double value = static_cast<const double*>(field.values)[row];
-      if (value == value) return print_float(out, value, manner_.dec);
-    }
-    return print_other(out, *field.source, row);
-  }
-
-  IJBY_RARE char* print_other(char* out, const Source& source, size_t row) const {
+  IJBY_RARE char* print_value(char* out, const Source& source, size_t row) const {
+    if (source.column.mask && source.column.mask[row]) return print(out, manner_.na);
     const Array& values = source.column.values;
     const char joint = manner_.excel && manner_.sep != ' ' ? ' ' : 'T';
     switch (source.meaning) {
@@ -258,7 +298,7 @@ class RowWriter {
   size_t rows_;
   Manner manner_;
   std::vector<std::vector<Slot>> slots_;
-  std::vector<Field> fields_;
+  Slot missing_{};
   std::vector<const Source*> measured_;  // the text whose room depends on the row
   size_t row_room_;                      // for all else
 };

@@ -67,7 +67,7 @@ def test_what_pythons_csv_writes_comes_back(
 
 
 @many
-@given(st.lists(st.sampled_from(["a", ",", '"', '""', "\r", "\n", ",a\n"])), st.integers(1, 9))
+@given(st.lists(st.sampled_from(["a", ",", '"', '""', "\r", "\n", ",a\n"])), st.integers(1, 9) | st.just(100))
 def test_any_text_is_cut_as_pythons_csv_cuts_it(parts: list[str], size: int):
     text = "x,y\n1,2\n" + "".join(parts) + "\n3,4"
     try:
@@ -97,3 +97,11 @@ def test_exactly_the_bytes_that_python_decodes_are_read(codes: list[int]):
             dt.fread(source)
     else:
         assert dt.fread(source).to_dict() == {"x": [cell.decode()]}
+
+
+@given(st.lists(st.text('a,"\r\n #', max_size=70), min_size=1, max_size=12), st.integers(1, 300))
+def test_quotes_may_fall_anywhere_in_a_block_of_bytes(cells, size):
+    out = io.StringIO()
+    csv.writer(out, quoting=csv.QUOTE_ALL).writerows([["x", "y"], *zip(cells, cells, strict=True)])
+    with tiny_pieces(size):
+        assert read(out.getvalue(), dtypes=str) == {"x": cells, "y": cells}

@@ -254,3 +254,13 @@ def test_another_word_among_numbers_is_kept_with_a_warning(word):
     with pytest.warns(UserWarning, match="'x'.*na_strings="):
         assert lines(["1", word]) == ["1", word]
     assert lines(["1", word], na_strings=word) == [1, None]
+
+
+@given(st.lists(st.from_regex(r"-?[0-9]{0,9}([.,x][0-9]{0,10})?", fullmatch=True), max_size=20))
+def test_the_quick_parsers_agree_with_the_thorough_ones(cells):
+    """They are not used if a word for missing has a digit."""
+    text = "\t".join(["x"] * len(cells) + ["y\n"]) + "\t".join([*cells, "y" * 30])
+    for dec in ".,":
+        options = {"text": text, "sep": "\t", "header": True, "dec": dec, "thousands": ""}
+        quick, thorough = (dt.fread(na_strings=word, **options) for word in ("z", "z0"))
+        assert repr(quick.to_dict()) == repr(thorough.to_dict())

@@ -11,7 +11,7 @@ _Cell: TypeAlias = tuple[int, int]  # place, size
 _Piece: TypeAlias = tuple[int, int, int]  # begin, end, rows
 _Way: TypeAlias = tuple[int, int, bool, str]
 _Target: TypeAlias = tuple[int, _Way, _Array, _Array, _Array, _Array]
-_Source: TypeAlias = tuple[int, tuple[_Array, _Array | None], tuple[_Array, _Array], int]
+_Source: TypeAlias = tuple[int, int, tuple[_Array, _Array | None], tuple[_Array, _Array]]
 _Manner: TypeAlias = tuple[int, int, str, str, int, bool, bool]
 
 # csv_read.cpp
@@ -42,7 +42,7 @@ def widest_record(file: _File, pieces: Sequence[_Piece], /) -> int: ...
 def read_record(file: _File, begin: int, /) -> tuple[list[_Cell], int, int]: ...
 def survey_records(
     file: _File, begin: int, stop: int, max_lines: int, /
-) -> list[tuple[int, int, int, int, int, bool, bool]]: ...
+) -> list[tuple[int, int, int, int, int, bool, bool, int]]: ...
 def ways_of_value(file: _File, value: _Cell, ways: Sequence[_Way], /) -> int: ...
 def ways_of_fields(
     file: _File, starts: Sequence[int], fields: int, ways: Sequence[_Way], missing: Sequence[str], /

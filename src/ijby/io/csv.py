@@ -218,10 +218,11 @@ def _margins(layouts: Sequence[Layout], readings: Mapping[str, Reading]) -> set[
     layout, found = layouts[0], set()
     if layout.header is None or not any(layout.header) or not layout.pieces:
         return set()
-    columns = list(zip(layout.header, layout.names, strict=False))
-    for side in columns, reversed(columns):
-        for given, name in side:
-            if given or name not in readings or readings[name].words or readings[name].values:
+    fields = range(len(layout.header))
+    for side in fields, reversed(fields):
+        for field in side:
+            reading = readings.get(name := layout.names[field])
+            if layout.header[field] or reading is None or reading.words or reading.values:
                 break
             found.add(name)
     return found

@@ -73,14 +73,18 @@ class File(NamedTuple):
     def bytes_of(self, cell: Cell) -> bytes:
         return self.data.data[cell[0] : cell[0] + cell[1]].tobytes()
 
-    def text_of(self, cell: Cell) -> str:
-        """What a field says, without its quotes."""
-        raw, quote = self.bytes_of(cell), bytes([self.dialect.quote])
+    def texts_at(self, place: int) -> list[str]:
+        """What the fields of the record that starts there say, without their quotes."""
+        cells, data, quote = self.cells_at(place), self.data.data, chr(self.dialect.quote)
         try:
-            text = raw.decode()
+            texts = [str(data[(place := at) : at + size], "utf-8") for at, size in cells]
         except UnicodeDecodeError as error:
-            raise self.damage(Fault.NOT_UTF8, cell[0] + error.start) from None
-        return raw[1:-1].replace(quote * 2, quote).decode() if raw.startswith(quote) else text
+            raise self.damage(Fault.NOT_UTF8, place + error.start) from None
+        if self.dialect.quote == NO_MARK:
+            return texts
+        return [
+            text[1:-1].replace(quote * 2, quote) if text[:1] == quote else text for text in texts
+        ]
 
     def error(self, place: int, problem: str, remedy: str) -> Damage:
         """An error that numbers and shows the line at `place`."""

@@ -35,6 +35,7 @@ class Line(NamedTuple):
     height: int
     has_stray_quotes: bool
     is_faulty: bool
+    first_byte: int
 
     @property
     def is_empty(self) -> bool:
@@ -81,10 +82,12 @@ class Lines(NamedTuple):
         return raw.decode(errors="replace").rstrip("\r\n")
 
     def cells(self, line: Line) -> list[str]:
-        return [self.file.text_of(cell) for cell in self.file.cells_at(line.begin)]
+        return self.file.texts_at(line.begin)
 
     def is_comment(self, line: Line) -> bool:
         """Or a ruled line. `#id,name` and `#ff0000,red` are neither."""
+        if line.first_byte not in b"#+-=":
+            return False
         start = self.file.bytes_of((line.begin, 2))
         return start in (b"# ", b"##") or (
             line.fields < 2 and start.startswith((b"#", b"+-", b"--", b"=="))
@@ -94,7 +97,9 @@ class Lines(NamedTuple):
         return not self.text(line).strip(" ")
 
     def is_all_quoted(self, line: Line) -> bool:
-        return line.fields > 0 and all(map(self.file.is_quoted, self.file.cells_at(line.begin)))
+        if not line.fields or line.first_byte not in (self.file.dialect.quote, ord(" ")):
+            return False
+        return all(map(self.file.is_quoted, self.file.cells_at(line.begin)))
 
     def types(self, rows: Sequence[Line], width: int) -> list[int]:
         """For each field, bits for the types that all its values look like: 0 for text."""

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 from typing import IO, Any, NamedTuple, TypeAlias
 
@@ -17,7 +17,7 @@ import numpy as np
 from ijby import _native, settings
 from ijby.compute.cast import as_text
 from ijby.data.arrays import Array, sequence
-from ijby.data.dtypes import NANOSECONDS, STR, Kind
+from ijby.data.dtypes import NANOSECONDS, STR, DType, Kind
 from ijby.data.frame import Frame
 from ijby.data.pool import Pool
 from ijby.data.python import item
@@ -77,6 +77,13 @@ _MEANINGS = {
 }
 
 
+@cache
+def _meaning_of(dtype: DType) -> tuple[_Meaning, int]:
+    """And the nanoseconds in one step of a time."""
+    meaning = _Meaning.ZONED if dtype.zone else _MEANINGS.get(dtype.kind, _Meaning.TEXT)
+    return meaning, NANOSECONDS.get(dtype.unit, 1)
+
+
 class Manner(NamedTuple):
     """As native/csv_write.cpp describes it."""
 
@@ -116,15 +123,7 @@ class _Rows:
     @staticmethod
     def of(frame: Frame, manner: Manner) -> "_Rows":
         vectors = [v if v.dtype.is_ordered else as_text(v) for v in frame.columns.values()]
-        sources = [
-            (
-                _Meaning.ZONED if v.dtype.zone else _MEANINGS.get(v.dtype.kind, _Meaning.TEXT),
-                v.numbers,
-                v.pool.strings,
-                NANOSECONDS.get(v.dtype.unit, 1),
-            )
-            for v in vectors
-        ]
+        sources = [(*_meaning_of(v.dtype), v.numbers, v.pool.strings) for v in vectors]
         writer = _native.RowWriter(sources, frame.nrow, manner)
         return _Rows(list(frame.columns), vectors, frame.nrow, writer)
 
@@ -138,17 +137,16 @@ class _Rows:
             )
         return room.data[:size]
 
-    def runs(self, room: int) -> Iterator[tuple[int, int, int]]:
-        """Where each run of rows starts and stops, and the room that it needs."""
-        start = 0
-        while start < self.count:
-            stop, needed = self.writer.run_from(start, room)
-            yield start, stop, needed
-            start = stop
+    def runs(self, start: int, stop: int, room: int) -> Iterator[tuple[int, int, int]]:
+        """Where each run of those rows starts and stops, and the room that it needs."""
+        while start < stop:
+            end, needed = self.writer.run_from(start, room)
+            yield start, min(end, stop), needed
+            start = end
 
-    def in_turn(self) -> Iterator[bytes]:
-        for start, stop, needed in self.runs(HEAD_BYTES):
-            yield bytes(self.printed(start, stop, np.empty(needed, np.uint8)))
+    def text(self, start: int, stop: int) -> bytes:
+        runs = self.runs(start, stop, HEAD_BYTES)
+        return b"".join(self.printed(at, end, np.empty(room, np.uint8)) for at, end, room in runs)
 
 
 def write_csv(frame: Frame, target: Target, manner: Manner, header: bool, append: bool) -> None:
@@ -193,10 +191,11 @@ def _write(frame: Frame, sink: _Sink, manner: Manner, header: bool, is_continued
     # With one column, no separator hints at the decimal mark.
     sep = manner.sep if len(frame.columns) > 1 else None
     manner = manner._replace(pad_three=(sep == ord(";")) != (manner.dec == ord(",")))
-    if header and manner.quoting is _Quoting.NEEDED and _would_be_misread(frame, manner):
-        manner = manner._replace(quoting=_Quoting.ALWAYS)
     rows = _Rows.of(frame, manner)
-    start += _names_of(frame, manner) if header else b""
+    if header and manner.quoting is _Quoting.NEEDED and _would_be_misread(rows, manner):
+        manner = manner._replace(quoting=_Quoting.ALWAYS)
+        rows = _Rows.of(frame, manner)
+    start += _header(rows.names, manner) if header else b""
     if start or not (rows.count or is_continued):
         sink.write(sink.pack(start))
     with Progress("fwrite", rows.count, " rows") as bar, closing(_runs(rows, sink.pack)) as runs:
@@ -205,29 +204,27 @@ def _write(frame: Frame, sink: _Sink, manner: Manner, header: bool, is_continued
             bar.advance(count)
 
 
-def _names_of(frame: Frame, manner: Manner) -> bytes:
-    names = Vector(STR, sequence(len(frame.columns)), pool=Pool.of(list(frame.columns), True))
-    rows = _Rows.of(Frame({"names": names}), manner._replace(line_end=chr(manner.sep)))
-    return b"".join(rows.in_turn())[:-1] + manner.line_end.encode()
+def _header(names: list[str], manner: Manner) -> bytes:
+    column = Vector(STR, sequence(len(names)), pool=Pool.of(names, True))
+    rows = _Rows.of(Frame({"names": column}), manner._replace(line_end=chr(manner.sep)))
+    return rows.text(0, len(names))[:-1] + manner.line_end.encode()
 
 
-def _would_be_misread(frame: Frame, manner: Manner) -> bool:
+def _would_be_misread(rows: _Rows, manner: Manner) -> bool:
     """Whether fread would take names for values, or rows for notes, unless all text is quoted."""
-    head = min(frame.nrow, HEAD_LINES, max(HEAD_BYTES // len(frame.columns), 4))
-    tail = max(frame.nrow - FOOTER_LINES - 1, head)
-    text = bytearray(_names_of(frame, manner))
-    for start, stop in (0, head), (tail, frame.nrow):
-        part = Frame({name: vector.read(start, stop) for name, vector in frame.columns.items()})
-        text += b"".join(_Rows.of(part, manner).in_turn())
+    width = len(rows.names)
+    head = min(rows.count, HEAD_LINES, max(rows.writer.run_from(0, 16 * HEAD_BYTES)[0], 4))
+    tail = max(rows.count - min(FOOTER_LINES + 1, head), head)
+    text = _header(rows.names, manner) + rows.text(0, head) + rows.text(tail, rows.count)
     dialect = Dialect() if chr(manner.sep) in ",;\t|" else Dialect(manner.sep)
     try:
         layout = _layout_of(File(np.frombuffer(text, np.uint8), "", dialect), Hints())
     except InvalidError:
         return True
     found = layout.file.dialect
-    is_cut_right = found.sep == manner.sep if len(frame.columns) > 1 else found.blank_lines
-    has_names = layout.header is not None and len(layout.header) == len(frame.columns)
-    has_rows = sum(rows for *_, rows in layout.pieces) == head + frame.nrow - tail
+    is_cut_right = found.sep == manner.sep if width > 1 else found.blank_lines
+    has_names = layout.header is not None and len(layout.header) == width
+    has_rows = sum(count for *_, count in layout.pieces) == head + rows.count - tail
     return not (is_cut_right and has_names and has_rows) or bool(layout.skipped or layout.doubts)
 
 
@@ -246,7 +243,7 @@ def _runs(rows: _Rows, pack: Callable[[Any], Any]) -> Generator[tuple[int, Any],
 
     jobs = (
         partial(prepare, *run, spare.pop() if spare else np.empty(room, np.uint8))
-        for run in rows.runs(room)
+        for run in rows.runs(0, rows.count, room)
     )
     is_alone = threads == 1 or rows.writer.run_from(0, room)[0] == rows.count
     with closing((job() for job in jobs) if is_alone else _ahead(jobs, threads)) as results:
