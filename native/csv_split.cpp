@@ -51,7 +51,8 @@ IJBY_LOOP std::optional<size_t> count_quoted_records(std::string_view text, Dial
     u64 inside = quotes;
     for (int shift = 1; shift < 64; shift *= 2) inside ^= inside << shift;
     inside ^= 0 - was_inside;
-    const u64 closing = quotes & ~inside, starts = (ends << 1 | was_end) & ~ends & ~(inside ^ quotes);
+    const u64 closing = quotes & ~inside,
+              starts = (ends << 1 | was_end) & ~ends & ~(inside ^ quotes);
     odd = (quotes & inside & ~(marks << 1 | was_mark)) | ((closing << 1 | was_closing) & ~marks);
     for (u64 rest = starts; rest; rest &= rest - 1, ++count) {
       const char first = bytes[std::countr_zero(rest)];

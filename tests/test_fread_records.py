@@ -67,7 +67,10 @@ def test_what_pythons_csv_writes_comes_back(
 
 
 @many
-@given(st.lists(st.sampled_from(["a", ",", '"', '""', "\r", "\n", ",a\n"])), st.integers(1, 9) | st.just(100))
+@given(
+    st.lists(st.sampled_from(["a", ",", '"', '""', "\r", "\n", ",a\n"])),
+    st.integers(1, 9) | st.just(100),
+)
 def test_any_text_is_cut_as_pythons_csv_cuts_it(parts: list[str], size: int):
     text = "x,y\n1,2\n" + "".join(parts) + "\n3,4"
     try:
