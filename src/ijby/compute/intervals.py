@@ -15,8 +15,7 @@ from ijby.compute import text
 from ijby.compute.compare import MIRRORED, in_level_order, in_one_order
 from ijby.compute.digits import digits_of
 from ijby.compute.exact import concat
-from ijby.compute.grouping import find_groups
-from ijby.compute.matching import Matches, Ranges, SortedBy, match, search_pays, sorted_ranges
+from ijby.compute.matching import Matches, Ranges, SortedBy, known_ranges, sorted_ranges
 from ijby.compute.ordering import is_sorted, sort_rows
 from ijby.compute.reaching import Reaching, tree_of, words_of
 from ijby.compute.sorting import sort_digits
@@ -212,19 +211,9 @@ def _serves(ordering: Ordering, equal: list[Term], leading: Vector) -> bool:
 
 
 def _ranges_in(known: Ordering, equal: list[Term], count: int) -> Ranges | None:
-    """Searches for each distinct probe once. None if even so there are too many."""
-    nrow = len(known.columns[0])
-    if not equal:
-        return Ranges.everything(nrow, count, known.order)
     equal = sorted(equal, key=lambda term: known.columns.index(term.column))
-    groups = find_groups([term.probes for term in equal])
-    if not search_pays(nrow, groups.count):
-        return None
-    probes = [term.probes.take(groups.firsts, complete=True) for term in equal]
-    found = match([term.column for term in equal], probes, SortedBy(known.order))
-    assert found.counts is not None
-    starts, stops = found.starts, found.starts + found.counts
-    return Ranges(gather(starts, groups.ids), gather(stops, groups.ids), known.order)
+    columns, probes = [term.column for term in equal], [term.probes for term in equal]
+    return known_ranges(columns, probes, SortedBy(known.order), count, len(known.columns[0]))
 
 
 def _narrowed(ranges: Ranges, bounds: list[Term]) -> tuple[Ranges, Positions]:
