@@ -21,6 +21,8 @@ inline bool parse_int(Cell cell, const Rules& rules, i64& value) {
   const char sign = text.sign();
   u64 number = 0;
   Cell digits = text.digits(number);
+  // Libraries with no missing integers write 7.0. A third zero might be a thousand.
+  if (rules.asked && text.take(rules.dec()) && text.take('0')) text.take('0');
   if (digits.empty() || !text.done()) return false;
   const bool is_label = has_leading_zero(digits) || (sign == '+' && digits.size() >= kPhoneDigits);
   if (is_label && !rules.asked) return false;

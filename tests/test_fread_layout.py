@@ -88,6 +88,12 @@ def test_titles_comments_and_footers_are_skipped_with_one_warning(text, skipped,
     assert f": {str(skipped)[1:-1]}. " in str(caught[0].message)
 
 
+def test_comments_and_blank_lines_above_may_be_many():
+    assert read("\n" * 1500 + SMALL) == read("%\n" * 1500 + SMALL, comment="%") == SMALL_COLUMNS
+    with pytest.warns(UserWarning, match="skipped 1,500 lines"):
+        assert read("##a=b\n" * 1500 + SMALL) == SMALL_COLUMNS
+
+
 def test_a_bank_statement():
     text = (
         "Konto:;DE12 3456;\nStand:;1.234,56 EUR;\n\nTag;Text;Betrag;\n"

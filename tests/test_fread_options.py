@@ -24,6 +24,7 @@ def test_select_drop_nrows_and_key():
         ("1.50", "str", "1.50"),
         ("007", "int64", 7),
         ("007", "int8", 7),
+        ("7.0", "int64", 7),
         (str(2**64 - 1), "uint64", 2**64 - 1),
         ("0.12345678901234567890123", "float64", 0.12345678901234567890123),
         ("0.1", "float32", 0.10000000149011612),
@@ -43,6 +44,7 @@ def test_dtypes(cell: str, dtype: str, value: object):
     [
         ({"select": "itme"}, KeyError, "Did you mean 'item'"),
         ({"dtypes": {"ID": int}}, KeyError, "Did you mean 'id'"),
+        ({"select": {"id": str}}, TypeError, "dtypes="),
         ({"drop": 2}, IndexError, "has 2 columns"),
         ({"select": 0, "drop": 1}, ValueError, "both"),
         ({"dtypes": int}, ValueError, "line 2 .* 'bolt' in column 'item'"),

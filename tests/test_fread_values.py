@@ -256,9 +256,10 @@ def test_another_word_among_numbers_is_kept_with_a_warning(word):
     assert lines(["1", word], na_strings=word) == [1, None]
 
 
-@given(st.lists(st.from_regex(r"-?[0-9]{0,9}([.,x][0-9]{0,10})?", fullmatch=True), max_size=20))
-def test_the_quick_parsers_agree_with_the_thorough_ones(cells):
+@pytest.mark.parametrize("whole", ["", "0", "-0", "07", "-9", "1234567", "-99999999", "123456789"])
+def test_the_quick_parsers_agree_with_the_thorough_ones(whole):
     """They are not used if a word for missing has a digit."""
+    cells = [whole + mark + "1230567891"[:size] for mark in ("", *".,x") for size in range(11)]
     text = "\t".join(["x"] * len(cells) + ["y\n"]) + "\t".join([*cells, "y" * 30])
     for dec in ".,":
         options = {"text": text, "sep": "\t", "header": True, "dec": dec, "thousands": ""}

@@ -14,7 +14,7 @@ from ijby.data.dtypes import STR, DType
 from ijby.data.pool import Pool
 from ijby.data.vector import Vector
 from ijby.errors import LimitError, shown
-from ijby.io.delimited import Cell, Damage, Fault, File
+from ijby.io.delimited import Cell, DamageError, Fault, File
 from ijby.io.forms import TEXT, TYPES, Form, Way, Ways, marked
 from ijby.io.layout import WAVE_PIECES, Layout, Piece
 from ijby.io.lines import BLANK, LIKELY_MISSING, TYPED_ROWS
@@ -113,7 +113,7 @@ class Records:
         before = [(plan.ways, plan.stopped_by) for plan in plans]
         try:
             readings = sample._settle(plans)
-        except Damage:  # the full pass reports the first faulty line, which this may not be
+        except DamageError:  # the full pass reports the first faulty line, which this may not be
             for plan, state in zip(plans, before, strict=True):
                 plan.ways, plan.stopped_by = state
             return

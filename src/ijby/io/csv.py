@@ -27,7 +27,7 @@ from ijby.errors import (
 )
 from ijby.io import forms
 from ijby.io.columns import WORD, Plan, Reading, Records
-from ijby.io.delimited import Damage, File, dialect_of
+from ijby.io.delimited import DamageError, File, dialect_of
 from ijby.io.doubts import Doubts
 from ijby.io.forms import Spelling, Style
 from ijby.io.headers import Hints
@@ -63,6 +63,8 @@ class Options:
 def one_or_many(given: Any) -> list[Any] | None:
     if given is None:
         return None
+    if isinstance(given, Mapping):
+        raise KindError(f"{shown(given)} must be a list. The types of columns go in dtypes=.")
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
@@ -81,8 +83,8 @@ def read_csv(sources: Iterable[tuple[Array, str]], options: Options) -> tuple[Fr
     while True:
         try:
             return _read([x for x in layouts if x.names] or layouts[:1], options, spelling, words)
-        except Damage as damage:
-            at = next(at for at, layout in enumerate(layouts) if layout.file is damage.file)
+        except DamageError as damage:
+            at = [id(layout.file) for layout in layouts].index(damage.file_id)
             is_whole = options.comment is None and (hints.nrows is None or len(layouts) == 1)
             if not (is_whole and (mended := without_comments(layouts[at], damage, hints.nrows))):
                 raise

@@ -28,10 +28,10 @@ class Fault(enum.IntEnum):
     CHANGED = 5
 
 
-class Damage(InvalidError):
+class DamageError(InvalidError):
     """A line cannot be read."""
 
-    file: "File"
+    file_id: int  # and not the File, which a kept error would hold in memory
     place: int
 
 
@@ -86,18 +86,18 @@ class File(NamedTuple):
             text[1:-1].replace(quote * 2, quote) if text[:1] == quote else text for text in texts
         ]
 
-    def error(self, place: int, problem: str, remedy: str) -> Damage:
+    def error(self, place: int, problem: str, remedy: str) -> DamageError:
         """An error that numbers and shows the line at `place`."""
         start = max(place - _LINE_SHOWN, 0)
         before = re.split(rb"[\r\n]", self.bytes_of((start, place - start)))[-1]
         after = re.split(rb"[\r\n]", self.bytes_of((place, _LINE_SHOWN)))[0]
         line = (before + after).decode(errors="replace")
         number = _native.line_number(self.native, place)
-        error = Damage(f"line {number} of {self.name} {problem}: {line!r}. {remedy}")
-        error.file, error.place = self, place
+        error = DamageError(f"line {number} of {self.name} {problem}: {line!r}. {remedy}")
+        error.file_id, error.place = id(self), place
         return error
 
-    def damage(self, fault: int, place: int, found: int = 0, expected: int = 0) -> Damage:
+    def damage(self, fault: int, place: int, found: int = 0, expected: int = 0) -> DamageError:
         """The error for a fault that a kernel met, perhaps in a record of `found` fields."""
         sep = "a separator" if self.dialect.sep == NO_SEPARATOR else repr(chr(self.dialect.sep))
         unquoted = "If quotes are ordinary text in this file, pass quote=''."

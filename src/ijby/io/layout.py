@@ -6,10 +6,10 @@ from typing import TypeAlias
 
 from ijby import _native, settings
 from ijby.errors import InvalidError, shown
-from ijby.io.delimited import NO_MARK, NO_SEPARATOR, Damage, File
+from ijby.io.delimited import NO_MARK, NO_SEPARATOR, DamageError, File
 from ijby.io.footers import FOOTER_LINES, comments_among_rows, find_footer
 from ijby.io.headers import Hints, check_one_header, fitted_header, has_header, unique_names
-from ijby.io.lines import Heading, Line, Lines
+from ijby.io.lines import HEAD_BYTES, HEAD_LINES, Heading, Line, Lines
 from ijby.io.separators import with_separator
 from ijby.io.titles import Top, find_top, has_quoted_names, top_at
 from ijby.progress import Progress
@@ -38,10 +38,11 @@ class Layout:
 def find_layout(lines: Lines, hints: Hints) -> Layout:
     _check_is_text(lines.file)
     lines, begin = _after_skipping(lines, hints.skip)
+    begin, comments = _after_long_preamble(lines.file, begin)
     lines, doubt = with_separator(lines, begin)
     head = lines.head(begin)
     if all(not (line.fields or line.is_faulty) or lines.is_blank(line) for line in head):
-        return _with_blank_head(lines.file, head)
+        return Layout(lines.file)
     top = _top(lines, head, hints)
     doubts = [] if doubt is None else [doubt]
     file = _trimming_if_padded(lines.file, top.line)
@@ -66,11 +67,11 @@ def find_layout(lines: Lines, hints: Hints) -> Layout:
         pieces = _cut(file, pieces)
     rows = [row for row in rows if row.fields == width and pieces and row.end <= pieces[-1][1]]
     names = unique_names((header or []) + [""] * (width - len(header or [])))
-    notes = [lines.text(line) for line in skipped if not line.is_empty]
+    notes = comments + [lines.text(line) for line in skipped if not line.is_empty]
     return Layout(file, names, header, rows, pieces, notes, doubts)
 
 
-def without_comments(layout: Layout, damage: Damage, nrows: int | None) -> Layout | None:
+def without_comments(layout: Layout, damage: DamageError, nrows: int | None) -> Layout | None:
     """The layout with comments skipped among its rows, if the damage is only one of those."""
     file = layout.file
     if file.dialect.comment != NO_MARK or file.bytes_of((damage.place, 1)) != b"#":
@@ -105,15 +106,20 @@ def _after_skipping(lines: Lines, skip: int | str | None) -> tuple[Lines, int]:
     return lines, max(begin, _native.skip_lines(file.native, 0, min(skip or 0, 2**62)))
 
 
-def _with_blank_head(file: File, head: list[Line]) -> Layout:
-    """An empty file, unless something follows."""
-    if not head or not (match := re.compile(rb"\S").search(file.data.data, head[-1].end)):
-        return Layout(file)
-    raise file.error(
-        match.start(),
-        f"comes after {len(head):,} lines or more with no fields",
-        "If the table starts here, pass skip=.",
-    )
+def _after_long_preamble(file: File, begin: int) -> tuple[int, list[str]]:
+    """Passes blank lines and comments, if they would fill the lines that are judged.
+
+    The last is left, as it may be the header. Returns the place, and the comments to report.
+    """
+    mark = bytes([file.dialect.comment])
+    pattern = rb"(?:(?:(?:# |##|%b)[^\r\n]*+|[ \t]*+)(?:\r\n?|\n))*+" % re.escape(mark)
+    match = re.compile(pattern).match(file.data.data, begin)
+    found = match[0].splitlines(keepends=True)[:-1] if match else []
+    size = sum(map(len, found))
+    if len(found) < HEAD_LINES // 2 and size < HEAD_BYTES // 2:
+        return begin, []
+    comments = (line for line in found if line.strip() and not line.startswith(mark))
+    return begin + size, [line.decode(errors="replace").rstrip() for line in comments]
 
 
 def _top(lines: Lines, head: list[Line], hints: Hints) -> Top:
