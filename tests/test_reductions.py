@@ -140,7 +140,7 @@ def test_statistics(grouped, skipna, q, tuning):
         (f.v.sum(skipna=skipna), skipping(sum, skipna, least=0)),
         (f.v.prod(skipna=skipna), skipping(lambda xs: float(math.prod(xs)), skipna, least=0)),
         (f.v.mean(skipna=skipna), skipping(statistics.fmean, skipna)),
-        (f.v.median(skipna=skipna), skipping(statistics.median, skipna)),
+        (f.v.median(skipna=skipna), skipping(np.median, skipna)),
         (f.v.quantile(q, skipna=skipna), skipping(lambda xs: float(quantile(xs, q)), skipna)),
         (f.v.var(skipna=skipna), skipping(lambda xs: np.var(xs, ddof=1), skipna, least=2)),
         (f.v.std(skipna=skipna), skipping(lambda xs: np.std(xs, ddof=1), skipna, least=2)),
