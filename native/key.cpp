@@ -114,7 +114,8 @@ IJBY_WIDE bool values_ascend(In<T> values, const u8* mask) {
   }
   for (size_t r = 1; r < values.size(); ++r) {
     const bool after_gap = is_missing(values[r - 1], mask, r - 1);
-    descends |= !is_missing(values[r], mask, r) & (after_gap | (values[r - 1] > values[r]));
+    const bool present = !is_missing(values[r], mask, r);
+    descends |= present & (after_gap | (values[r - 1] > values[r]));
   }
   return !descends;
 }
