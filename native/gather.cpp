@@ -166,9 +166,10 @@ IJBY_WIDE void list_set(const u8* flags, size_t row, Out<i32> rows) {
       u64 eight;
       std::memcpy(&eight, flags + row, 8);
       const u64 ones = ((((eight & kLowBits) + kLowBits) | eight) & ~kLowBits) >> 7;
-      std::array<i32, 8> found = kSetBits[ones * 0x0102040810204080 >> 56];
-      for (i32& position : found) position += i32(row);
-      std::memcpy(&rows[at], &found, sizeof found);
+      const i32* __restrict found = kSetBits[ones * 0x0102040810204080 >> 56].data();
+      i32* __restrict out = rows.data() + at;
+#pragma GCC unroll 1  // or it is unrolled before it can become one vector instruction
+      for (size_t k = 0; k < 8; ++k) out[k] = found[k] + i32(row);
       at += ones * 0x0101010101010101 >> 56;
     }
   }

@@ -17,33 +17,38 @@ class Route {
         stretches_((size + kStretch - 1) / kStretch),
         buckets_(rows.size(), stretches_ + 1,
                  [&](size_t begin, size_t end, u32* counts) {
-                   for (size_t k = begin; k < end; ++k) ++counts[bucket_of(k)];
+                   for (size_t k = begin; k < end; ++k) ++counts[bucket_of(rows[k], size, stretches_)];
                  }),
         within_(rows.size()) {
-    buckets_.for_rows([&](size_t, size_t begin, size_t end, u32* next) {
-      for (size_t k = begin; k < end; ++k) {
-        const size_t bucket = bucket_of(k);
-        streamed(within_.data(), next[bucket]++) = u16(u32(rows_[k]) - bucket * kStretch);
-      }
+    for_places([=, within = within_.data()](size_t k, size_t place) {
+      streamed(within, place) = u16(u32(rows[k]) % kStretch);
     });
   }
 
-  // out[k] = values[rows[k]], or the low bytes of `fill`. `out` may be `values` itself.
-  void gather(Array values, u64 fill, OutArray staging, OutArray out) const {
-    require(values.size == size_ && out.size == rows_.size() && staging.size == rows_.size() &&
-                out.width == values.width && staging.width == values.width,
+  // The first step of out[k] = values[rows[k]], or the low bytes of `fill`.
+  void stage(Array values, u64 fill, OutArray staging) const {
+    require(values.size == size_ && staging.size == rows_.size() && staging.width == values.width,
             "arrays do not fit the route");
     visit_width(values.width, [&]<class T>(T) {
-      T *staged = static_cast<T*>(staging.data), *to = static_cast<T*>(out.data);
+      T* staged = static_cast<T*>(staging.data);
       for_segments(buckets_.offsets(), [&](size_t bucket, size_t begin, size_t end) {
         if (bucket == stretches_) return std::fill(staged + begin, staged + end, T(fill));
         const T* from = static_cast<const T*>(values.data) + bucket * kStretch;
         warm(from, length_of(bucket));
-        for (size_t place = begin; place < end; ++place) staged[place] = from[within_[place]];
+        const u16* within = within_.data();
+        for (size_t place = begin; place < end; ++place) staged[place] = from[within[place]];
       });
-      buckets_.for_rows([&](size_t, size_t begin, size_t end, u32* next) {
-        for (size_t k = begin; k < end; ++k) to[k] = streamed(staged, next[bucket_of(k)]++);
-      });
+    });
+  }
+
+  // The second step, which no longer needs the values.
+  void deliver(Array staging, OutArray out) const {
+    require(out.size == rows_.size() && staging.size == out.size && staging.width == out.width,
+            "arrays do not fit the route");
+    visit_width(out.width, [&]<class T>(T) {
+      const T* staged = static_cast<const T*>(staging.data);
+      T* to = static_cast<T*>(out.data);
+      for_places([=](size_t k, size_t place) { to[k] = streamed(staged, place); });
     });
   }
 
@@ -56,11 +61,7 @@ class Route {
     visit_width(out.width, [&]<class T>(T) {
       const T* from = values ? static_cast<const T*>(values->data) : nullptr;
       T* staged = static_cast<T*>(staging.data);
-      buckets_.for_rows([&](size_t, size_t begin, size_t end, u32* next) {
-        for (size_t k = begin; k < end; ++k) {
-          streamed(staged, next[bucket_of(k)]++) = from ? from[k] : T(k);
-        }
-      });
+      for_places([=](size_t k, size_t place) { streamed(staged, place) = from ? from[k] : T(k); });
       for_batches(stretches_, [&](size_t first, size_t last) {
         std::vector<T> copy;
         for (size_t bucket = first; bucket < last; ++bucket) {
@@ -83,9 +84,20 @@ class Route {
   // Not a power of two, or the streams of a permutation would compete for the same sets of a cache.
   static constexpr u32 kStretch = 65536 - 32;
 
-  size_t bucket_of(size_t k) const {
-    return u32(rows_[k]) < size_ ? u32(rows_[k]) / kStretch : stretches_;
+  static size_t bucket_of(i32 row, size_t size, size_t stretches) {
+    return u32(row) < size ? u32(row) / kStretch : stretches;
   }
+
+  // Runs fn(k, the place of the k-th position among the buckets).
+  template <class Fn>
+  void for_places(Fn fn) const {
+    buckets_.for_rows([&](size_t, size_t begin, size_t end, u32* next) {
+      const auto [rows, size, stretches] = std::tuple(rows_, size_, stretches_);
+      const Fn step = fn;  // copies, which no write can be suspected of changing
+      for (size_t k = begin; k < end; ++k) step(k, next[bucket_of(rows[k], size, stretches)]++);
+    });
+  }
+
   size_t length_of(size_t bucket) const {
     return std::min<size_t>(kStretch, size_ - bucket * kStretch);
   }
@@ -102,7 +114,8 @@ void bind_route(nb::module_& module) {
   using Unlocked = nb::call_guard<nb::gil_scoped_release>;
   nb::class_<Route>(module, "Route")
       .def(nb::init<In<i32>, size_t>(), nb::keep_alive<1, 2>(), Unlocked())
-      .def("gather", &Route::gather, Unlocked())
+      .def("stage", &Route::stage, Unlocked())
+      .def("deliver", &Route::deliver, Unlocked())
       .def("scatter", &Route::scatter, Unlocked());
 }
 

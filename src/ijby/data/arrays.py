@@ -1,6 +1,7 @@
 """Allocates flat arrays, and moves their values by position on all threads."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -21,7 +22,9 @@ NO_FLAGS: Mask = np.empty(0, np.bool_)
 
 _POOLED_ITEMS = 1 << 19
 _ALL_BITS = (1 << 64) - 1
-_SAMPLED_ROWS = 4096
+_SAMPLED_ROWS = 1 << 14
+_CELLS_PER_LINE = 16
+_MOST_PASSES = 3
 
 
 def allocate(size: int, dtype: DTypeLike) -> Array:
@@ -98,13 +101,15 @@ def scatter(values: Array, rows: Positions, out: Array | None = None) -> Array:
 
 
 def _are_strewn(rows: Positions, size: int) -> bool:
-    """Whether many positions, in a large array, jump about more than a cache can follow."""
+    """Whether to visit the positions in order would fetch a large array from memory many times."""
     if size < current.routed_cells or len(rows) < size // 4 or rows.dtype != np.int32:
         return False
+    if size <= _SAMPLED_ROWS:  # too few to judge by
+        return True
     start = max(len(rows) - _SAMPLED_ROWS, 0) // 2
-    sample = rows[start : start + _SAMPLED_ROWS]
-    pages = np.sort(sample // max(current.routed_cells >> 12, 1))
-    return bool(np.count_nonzero(np.diff(pages)) > len(sample) * 0.4)
+    lines = np.sort(rows[start : start + _SAMPLED_ROWS] // _CELLS_PER_LINE)
+    fetched = (np.count_nonzero(np.diff(lines)) + 1) * _CELLS_PER_LINE * len(rows)
+    return bool(fetched > len(lines) * size * _MOST_PASSES)
 
 
 class Route:
@@ -130,8 +135,26 @@ class Route:
         elif moves:
             staging = allocate(max(out.nbytes for _, _, out in moves), np.uint8)
             for array, fill, out in moves:
-                self._dealt.gather(array, fill, staging[: out.nbytes].view(out.dtype), out)
+                staged = staging[: out.nbytes].view(out.dtype)
+                self._dealt.stage(array, fill, staged)
+                self._dealt.deliver(staged, out)
         return [out for _, _, out in moves]
+
+    def steps_to_permute(self, arrays: Sequence[Array]) -> list[Callable[[], None]]:
+        """Steps that put the arrays in this order within their own memory. To repeat a step before
+        the next one begins does no harm.
+        """
+        staging = allocate(max((array.nbytes for array in arrays), default=0), np.uint8)
+        steps: list[Callable[[], None]] = []
+        for array in arrays:
+            staged = staging[: array.nbytes].view(array.dtype)
+            if self._dealt is None:
+                steps.append(partial(_native.take, [(array, 0, staged)], self.rows, 0))
+                steps.append(partial(_native.concatenate, [staged], array))
+            else:
+                steps.append(partial(self._dealt.stage, array, 0, staged))
+                steps.append(partial(self._dealt.deliver, staged, array))
+        return steps
 
     def scatter(self, values: Array | None, out: Array | None = None) -> Array:
         """Writes each value, or else each count from 0, at its position of `out`.
