@@ -65,6 +65,30 @@ IJBY_WIDE Bounds bounds_of(In<T> values, const u8* mask) {
     }
     return {ordered_bits(low), ordered_bits(high), false};
   }
+  if constexpr (std::is_floating_point_v<T>) {
+    // A lane for each of several values, which lets a compiler use vectors without reordering.
+    constexpr size_t kLanes = 64 / sizeof(T);
+    constexpr T kInfinity = std::numeric_limits<T>::infinity();
+    std::array<T, kLanes> lows, highs, gaps{};
+    lows.fill(kInfinity);
+    highs.fill(-kInfinity);
+    const auto see = [&](size_t lane, T value) {
+      lows[lane] = value < lows[lane] ? value : lows[lane];
+      highs[lane] = value > highs[lane] ? value : highs[lane];
+      gaps[lane] = value != value ? value : gaps[lane];
+    };
+    size_t r = 0;
+    for (; r + kLanes <= values.size(); r += kLanes) {
+      prefetch_stream(&values[r], kLanes);
+#pragma GCC unroll 1
+      for (size_t lane = 0; lane < kLanes; ++lane) see(lane, values[r + lane]);
+    }
+    for (; r < values.size(); ++r) see(0, values[r]);
+    const T low = std::ranges::min(lows), high = std::ranges::max(highs);
+    const bool missing = std::ranges::any_of(gaps, [](T gap) { return gap != gap; });
+    return low > high ? Bounds{.missing = missing}
+                      : Bounds{ordered_bits(low), ordered_bits(high), missing};
+  }
   u64 low = Bounds{}.low, high = 0, any = 0;
   for (size_t r = 0; r < values.size(); ++r) {
     const u64 gone = -u64(is_missing(values[r], mask, r));

@@ -17,7 +17,8 @@ class Route {
         stretches_((size + kStretch - 1) / kStretch),
         buckets_(rows.size(), stretches_ + 1,
                  [&](size_t begin, size_t end, u32* counts) {
-                   for (size_t k = begin; k < end; ++k) ++counts[bucket_of(rows[k], size, stretches_)];
+                   for (size_t k = begin; k < end; ++k)
+                     ++counts[bucket_of(rows[k], size, stretches_)];
                  }),
         within_(rows.size()) {
     for_places([=, within = within_.data()](size_t k, size_t place) {

@@ -7,15 +7,18 @@ from ijby.data.frame import Frame, Names
 from ijby.data.rows import Rows
 
 
-def in_order(frame: Frame, order: Positions) -> Frame:
-    """If no row moves, the key and the indexes still hold."""
-    return frame if is_identity(order) else frame.take(Rows.at(order))
+def key_order(frame: Frame, names: Names) -> Positions | None:
+    """The order of the rows by some columns, or None if they are known to be in it."""
+    if frame.key[: len(names)] == names:
+        return None
+    known = frame.indices.get(names)
+    return sort_rows(frame.vectors(names)).order if known is None else known
 
 
 def keyed(frame: Frame, names: Names) -> Frame:
-    if frame.key[: len(names)] != names:
-        known = frame.indices.get(names)
-        frame = in_order(frame, sort_rows(frame.vectors(names)).order if known is None else known)
+    order = key_order(frame, names)
+    if order is not None and not is_identity(order):
+        frame = frame.take(Rows.at(order))
     return Frame(dict(frame.columns), names, frame.indices)
 
 

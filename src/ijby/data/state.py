@@ -1,15 +1,18 @@
 """What a table holds now, and the one path by which its cells are written."""
 
 import threading
+from collections.abc import Callable, Sequence
+from functools import partial
 from sys import getrefcount
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from ijby.data.arrays import Array, Positions, filled, scatter
-from ijby.data.frame import Frame
+from ijby.data.arrays import Array, Positions, Route, filled, scatter
+from ijby.data.dtypes import OBJECT
+from ijby.data.frame import Frame, Names
 from ijby.data.pool import Pool
-from ijby.data.vector import Vector
+from ijby.data.vector import Vector, take_all
 
 # The count of a reference that is read from its only holder and passed straight to getrefcount.
 _SOLE = 2
@@ -76,13 +79,24 @@ class State:
             assert self._hidden is not None
             targets = _targets(self._hidden, patches, alone)
             written = self._hidden.with_columns(self._hidden.columns | targets, patches)
-            try:
-                self._hidden = written
-                _write(targets, patches)
-            except BaseException:  # an interrupt: writing again is harmless, and completes it
-                self._hidden = written
-                _write(targets, patches)
-                raise
+            steps = [partial(setattr, self, "_hidden", written), partial(_write, targets, patches)]
+            _complete(steps)
+        finally:
+            self._visible, self._hidden = self._hidden, None
+
+    def _permute(self, order: Positions, key: Names) -> None:
+        """Puts the rows in another order. A column that nothing else sees stays in its own memory,
+        so this needs room for only one more.
+
+        Requires: `_writer` is held, and the caller does not hold the Frame.
+        """
+        self._hidden = self._visible
+        try:
+            self._visible = None
+            alone = getrefcount(self._hidden) == _SOLE
+            assert self._hidden is not None
+            result, steps = _permuted(self._hidden, Route(order, len(order)), key, alone)
+            _complete([*steps, partial(setattr, self, "_hidden", result)])
         finally:
             self._visible, self._hidden = self._hidden, None
 
@@ -109,6 +123,37 @@ class State:
             return True
         finally:
             self._visible, self._hidden = self._hidden, None
+
+
+def _complete(steps: Sequence[Callable[[], None]]) -> None:
+    """Runs all the steps even if it is interrupted. Each must be harmless to repeat."""
+    done, interrupt = 0, None
+    while done < len(steps):
+        try:
+            while done < len(steps):
+                steps[done]()
+                done += 1
+        except BaseException as error:
+            if interrupt is not None and isinstance(error, Exception):
+                raise
+            interrupt = error
+    if interrupt is not None:
+        raise interrupt
+
+
+def _permuted(
+    frame: Frame, route: Route, key: Names, alone: bool
+) -> tuple[Frame, list[Callable[[], None]]]:
+    """The Frame that the table is once the steps have run. All that can fail happens here."""
+    shared = [
+        name
+        for name in frame.columns
+        if not (alone and _owned(frame, name)) or frame.columns[name].dtype is OBJECT
+    ]
+    taken = dict(zip(shared, take_all(frame.vectors(shared), route, complete=True), strict=True))
+    own = (vector for name, vector in frame.columns.items() if name not in taken)
+    arrays = [array for vector in own for array in vector.numbers if array is not None]
+    return Frame(frame.columns | taken, key), route.steps_to_permute(arrays)
 
 
 def _is_sorted_by(frame: Frame, name: str) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ijby import _native
 from ijby.data.arrays import Array, Mask, Positions, Route, copied, filled
-from ijby.data.dtypes import INT64, NUMBERS, OBJECT, DType, Kind
+from ijby.data.dtypes import BOOL, INT64, NUMBERS, OBJECT, DType, Kind
 from ijby.data.pool import EMPTY_POOL, Pool
 
 # A slice is copied unless it has this share of the rows, so that a few rows do not keep a whole
@@ -73,17 +73,17 @@ class Vector:
         """Where values are missing, or None if none is."""
         if self.dtype.is_masked:
             mask = self.mask
-        elif self.dtype.kind is Kind.FLOAT:
-            mask = np.isnan(self.data)
-        elif self.dtype.kind is Kind.OBJECT:
+        elif self.dtype is OBJECT:
             mask = np.fromiter((item is None for item in self.data), np.bool_, len(self))
+        elif self.dtype.is_float:
+            mask = np.isnan(self.data) if _has_nan(self.data) else None
         else:
-            mask = self.data < 0
+            mask = self.data < 0 if has_gaps(self.data) else None
         return mask if mask is not None and mask.any() else None
 
     def is_untyped(self) -> bool:
         """None has no type of its own: it is stored as a missing bool, and meets any other type."""
-        if self.dtype.kind is not Kind.BOOL:
+        if self.dtype is not BOOL:
             return False
         return len(self) == 0 or (self.mask is not None and bool(self.mask.all()))
 
@@ -117,7 +117,7 @@ class Vector:
         """One value `size` times, or else this vector, which already has that size."""
         if len(self) == size:
             return self
-        if self.dtype.kind is Kind.OBJECT:
+        if self.dtype is OBJECT:
             return self.like(self.data.repeat(size))
         gone = self.mask is not None and self.mask[0]
         data = filled(size, self.data[0], self.data.dtype)
@@ -125,7 +125,11 @@ class Vector:
 
     def blank(self, size: int) -> "Vector":
         """`size` missing values of this type."""
-        return self.take(filled(size, -1, np.int32))
+        if self.dtype is OBJECT:
+            return self.like(np.empty(size, object))
+        if self.dtype.is_masked:
+            return self.like(filled(size, 0, self.data.dtype), filled(size, True, np.bool_))
+        return self.like(filled(size, np.nan if self.dtype.is_float else -1, self.data.dtype))
 
     def copy(self) -> "Vector":
         return self.like(copied(self.data), None if self.mask is None else copied(self.mask))
@@ -162,6 +166,10 @@ def _objects_at(objects: Array, rows: Positions) -> Array:
     taken = np.empty(len(rows), object)
     taken[rows >= 0] = objects[rows[rows >= 0]]
     return taken
+
+
+def _has_nan(floats: Array) -> bool:
+    return _native.bounds((floats, None))[2]
 
 
 def has_gaps(rows: Positions) -> bool:

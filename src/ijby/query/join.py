@@ -31,18 +31,13 @@ from ijby.query.selection import JoinColumns, JoinSelection
 
 
 class Join:
-    """The matches in `frame` of each row of `other`, which is `i`.
+    """The matches in `frame` of each row of `other`, which is `i`."""
 
-    The first `unnamed` columns of `other` were given by position, so their names pair with nothing.
-    """
-
-    def __init__(
-        self, frame: Frame, other: Frame, options: on, wrap: Wrap, unnamed: int = 0
-    ) -> None:
+    def __init__(self, frame: Frame, other: Frame, options: on, pairs: list[Pair]) -> None:
         self.frame = frame
         self.other = other
         self.options = options
-        self.pairs = pairs_of(frame, other, options, wrap, unnamed)
+        self.pairs = pairs
         self.is_unequal = any(pair.op != "==" for pair in self.pairs)
         matches = self._match_unequal() if self.is_unequal else self._match_equal()
         self.matches = (
@@ -54,6 +49,10 @@ class Join:
                 f"such as {self.described(int(found.argmin()))}. "
                 'nomatch="na" keeps them, and "drop" leaves them out.'
             )
+
+    @staticmethod
+    def of(frame: Frame, other: Frame, options: on, wrap: Wrap, unnamed: int = 0) -> "Join":
+        return Join(frame, other, options, pairs_of(frame, other, options, wrap, unnamed))
 
     def described(self, row: int, of_i: bool = True) -> str:
         """A row's values in the join's columns, for a message."""

@@ -17,13 +17,15 @@ from ijby.data.vector import Vector
 from ijby.errors import InvalidError, KindError, PositionError
 from ijby.expr.build import checked_slice, order, to_node
 from ijby.expr.nodes import Kind, Node
-from ijby.query import filters
-from ijby.query.clauses import DEFAULT_ON, Anti, J
+from ijby.query import filters, lookup
+from ijby.query.clauses import DEFAULT_ON, Anti, J, let
+from ijby.query.conditions import pairs_of
 from ijby.query.evaluate import evaluate, ordered_rows
 from ijby.query.join import Join
 from ijby.query.parse import Query
 from ijby.query.scope import Scope, Wrap
-from ijby.query.selection import Selection
+from ijby.query.selection import JoinSelection, Selection
+from ijby.query.turned import can_turn, turned
 from ijby.query.values import conformed
 
 
@@ -31,6 +33,7 @@ class Picked(NamedTuple):
     rows: Rows
     method: str
     is_one: bool = False  # whether `i` is one integer
+    pairs: JoinSelection | None = None  # if the rows are those of a join that took a short cut
 
 
 def rows_of_i(frame: Frame, query: Query, wrap: Wrap) -> Picked | Join:
@@ -40,17 +43,18 @@ def rows_of_i(frame: Frame, query: Query, wrap: Wrap) -> Picked | Join:
     if type(i) is int and query.on is None:
         return Picked(one_row(i, frame.nrow), "position", is_one=True)
     if isinstance(i, Anti):
-        join = _join(frame, i.other, query, wrap)
+        other, unnamed = _as_table(i.other)
+        join = Join.of(frame, other, query.on or DEFAULT_ON, wrap, unnamed)
         rows = join.unmatched_rows()
         return Picked(rows, f"anti join by {join.matches.method}")
     if isinstance(i, J) or is_table(i):
-        return _join(frame, i, query, wrap)
+        return _single_lookup(frame, query) or _join(frame, i, query, wrap)
     if i is None:
         raise KindError("None picks no rows. For all of them, write a colon: DT[:, ...].")
 
     node = None if isinstance(i, order | slice) else to_node(i)
     if node is not None and _is_lookup(node, query):
-        return Join(frame, Frame({"V1": node.op}), query.on or DEFAULT_ON, wrap, unnamed=1)
+        return _single_lookup(frame, query) or _join(frame, J(node.op), query, wrap)
     if query.on is not None:
         raise InvalidError(
             "on(...) is for a join, so i must be a table, J(...) or values to look up."
@@ -61,9 +65,26 @@ def rows_of_i(frame: Frame, query: Query, wrap: Wrap) -> Picked | Join:
     return _searched(frame, node, wrap) or _evaluated(node, scope)
 
 
-def _join(frame: Frame, i: object, query: Query, wrap: Wrap) -> Join:
-    other, unnamed = (i.frame(), len(i.values)) if isinstance(i, J) else (as_frame(i), 0)
-    return Join(frame, other, query.on or DEFAULT_ON, wrap, unnamed)
+def _single_lookup(frame: Frame, query: Query) -> Picked | None:
+    probe = J(query.i) if type(query.i) is str else query.i
+    if type(probe) is not J or query.on or query.trace or (query.by and query.by.each_i):
+        return None
+    pairs = lookup.joined(frame, probe, keep_unmatched=not isinstance(query.j, let))
+    return None if pairs is None else Picked(pairs.rows, "binary search of the key", pairs=pairs)
+
+
+def _as_table(i: object) -> tuple[Frame, int]:
+    """And how many of its columns were given without names."""
+    return (i.frame(), len(i.values)) if isinstance(i, J) else (as_frame(i), 0)
+
+
+def _join(frame: Frame, i: object, query: Query, wrap: Wrap) -> Picked | Join:
+    (other, unnamed), options = _as_table(i), query.on or DEFAULT_ON
+    pairs = pairs_of(frame, other, options, wrap, unnamed)
+    if can_turn(query, options) and (found := turned(frame, other, pairs, options)) is not None:
+        labels = ", ".join(repr(pair.label) for pair in pairs)
+        return Picked(found[0].rows, f"join on {labels} by {found[1]} of i", pairs=found[0])
+    return Join(frame, other, options, pairs)
 
 
 def _is_lookup(node: Node, query: Query) -> bool:
@@ -118,6 +139,8 @@ def _at_positions(positions: Vector, nrow: int) -> Rows:
 
 
 def _searched(frame: Frame, condition: Node, wrap: Wrap) -> Picked | None:
+    if (rows := lookup.filtered_rows(frame, condition)) is not None:
+        return Picked(rows, "binary search of the key")
     found = None if condition.several else filters.search(frame, condition)
     if found is None:
         return None

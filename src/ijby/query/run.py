@@ -149,7 +149,7 @@ def _selection(
     frame: Frame, picked: Picked | Join, keep_unmatched: bool, query: Query
 ) -> Selection:
     if isinstance(picked, Picked):
-        return Selection(frame, picked.rows)
+        return picked.pairs or Selection(frame, picked.rows)
     with in_clause("i"):
         return picked.selection(keep_unmatched, guarded=not isinstance(query.j, let))
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NoReturn, Self
 
-from ijby.compute import keys
 from ijby.compute.convert import as_frame, frame_of_columns
 from ijby.data.dtypes import DType
 from ijby.data.frame import Frame, Names
@@ -27,6 +26,7 @@ _HABITS = {
     "columns": "DT.names",
     "drop": 'del DT[:, "x"], or DT[:, SD.drop("x")]',
     "drop_duplicates": "DT.unique()",
+    "drop_nulls": "DT.dropna()",
     "filter": "DT[f.x > 0]",
     "group_by": 'DT[:, j, by("g")]',
     "groupby": 'DT[:, j, by("g")]',
@@ -34,13 +34,19 @@ _HABITS = {
     "iterrows": "DT.rows()",
     "join": 'DT[Y, on("id")]',
     "loc": "DT[rows, columns]",
+    "pivot": "DT.dcast(rows, cols, value)",
+    "pivot_table": "DT.dcast(rows, cols, f.x.mean())",
     "rename": "DT.setnames({old: new})",
     "select": 'DT[:, ["a", "b"]]',
     "set_index": 'DT.setkey("id")',
     "sort": 'DT[order("x")], or DT.setorder("x")',
     "sort_values": 'DT[order("x")], or DT.setorder("x")',
+    "T": "DT.transpose()",
+    "to_csv": "dt.fwrite(DT, path)",
+    "unpivot": "DT.melt(id_vars)",
     "values": "DT.to_numpy()",
     "with_columns": "DT[:, let(name=...)]",
+    "write_csv": "dt.fwrite(DT, path)",
 }
 
 
@@ -69,14 +75,15 @@ class DataTable(Verbs, Reshaping, Updates, Exchange):
         frame = Frame({}) if source is None else as_frame(source, names)
         if columns:
             frame = frame_of_columns([*frame.columns.items(), *columns.items()])
+        self._start(frame)
+        del frame  # so that setkey can sort the columns where they are
         if key is not None:
             try:
-                frame = keys.keyed(frame, _key_names(frame, key))
+                self.setkey(*_key_names(self._frame, key) or [None])
             except ColumnError as error:
                 raise ColumnError(
                     f"{error} {_option_not_column('key', 'sorts the table')}"
                 ) from None
-        self._start(frame)
 
     # What it is
 

@@ -8,9 +8,8 @@ from ijby.data.state import State
 from ijby.data.vector import Vector
 from ijby.errors import InvalidError, checked_flag
 from ijby.expr.expression import Expr, I
-from ijby.query import run
+from ijby.query import lookup, run
 from ijby.query.clauses import Anti, J, by, having, let, on
-from ijby.query.lookup import looked_up
 from ijby.query.names import means_columns
 from ijby.query.parse import ALL, Query, parse, parse_keywords
 from ijby.settings import current
@@ -47,9 +46,14 @@ class Queries(State):
     @overload
     def __getitem__(self, brackets: object) -> Self: ...
     def __getitem__(self, brackets: Any) -> Any:
-        plain_lookup = type(brackets) is J and not current.verbose
-        if plain_lookup and (found := looked_up(self._frame, brackets)) is not None:
-            return self._of(found)
+        if not current.verbose:
+            found = None
+            if type(brackets) is J:
+                found = lookup.looked_up(self._frame, brackets)
+            elif type(brackets) is Expr:
+                found = lookup.filtered(self._frame, brackets._node)
+            if found is not None:
+                return self._of(found)
         if is_text(brackets) and means_columns(self._frame, brackets):
             brackets = ALL, brackets
         return self._run(parse(brackets))

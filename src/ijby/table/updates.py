@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from ijby.compute import keys
 from ijby.compute.convert import as_frame
+from ijby.compute.sorting import is_identity
 from ijby.data.frame import Frame, Names
 from ijby.data.state import State
 from ijby.errors import InvalidError
@@ -58,7 +59,14 @@ class Updates(State):
 
     def setkey(self, *names: object) -> Self:
         """Sorts the rows by some columns and marks them as the key. `None` removes the key."""
-        return self._change(lambda frame: keys.keyed(frame, _chosen(frame, "setkey", names)))
+        with self._writer:
+            key = _chosen(self._frame, "setkey", names)
+            rows = keys.key_order(self._frame, key)
+            if rows is None or is_identity(rows):  # the indexes still hold
+                self._swap(Frame(dict(self._frame.columns), key, self._frame.indices))
+            else:
+                self._permute(rows, key)
+        return self
 
     def setindex(self, *names: object) -> Self:
         """Keeps the order by some columns, without moving a row. `None` removes all indexes."""
@@ -67,12 +75,11 @@ class Updates(State):
     def setorder(self, *columns: object, na_last: bool = True) -> Self:
         """Sorts the rows, as `DT[order(...)]` would."""
         rule = order(*columns, na_last=na_last).rule
-
-        def sorted_rows(frame: Frame) -> Frame:
-            scope = Scope(Selection.everything(frame), self._of)
-            return keys.in_order(frame, ordered_rows(rule, scope))
-
-        return self._change(sorted_rows)
+        with self._writer:
+            rows = ordered_rows(rule, Scope(Selection.everything(self._frame), self._of))
+            if not is_identity(rows):  # or else the key and the indexes still hold
+                self._permute(rows, ())
+        return self
 
     def setnames(self, names: Mapping[str, str] | Callable[[str], str]) -> Self:
         """Renames columns, by a dict of old -> new or a function. The key and indexes follow."""

@@ -106,7 +106,7 @@ def overlapping(
         in_order = Rows.at(y.indices[key] if key in y.indices else sort_rows(y.vectors(key)).order)
     intervals = Frame({name: in_order.of(y.columns[name]) for name in key}, key)
     with in_clause("foverlaps"):
-        join = Join(intervals, x, options, lambda frame: frame)
+        join = Join.of(intervals, x, options, lambda frame: frame)
         if strict and not (found := join.matches.found()).all():
             raise InvalidError(
                 f"{(~found).sum():,} of the {x.nrow:,} rows of X have no match, such as row "
