@@ -297,3 +297,8 @@ def test_floats_reduce_to_the_same_bits_on_any_number_of_threads(shape):
 def test_text_is_not_reduced_as_numbers(name):
     with pytest.raises(TypeError, match="str"):
         getattr(dt.Column(["1", "2"]), name)()
+
+
+def test_the_median_of_moments_far_apart_is_exact():
+    moments = dt.Column([datetime.datetime(2031, 1, 2), datetime.datetime.max])
+    assert moments.median() == datetime.datetime(6015, 7, 2, 23, 59, 59, 999_999)

@@ -239,8 +239,11 @@ def _quantile_of_times(groups: Groups, vector: Vector, q: float) -> Vector:
     share, below = np.modf(q * np.maximum(counts - 1, 0))
     places = np.where(counts > 0, groups.offsets[:-1] + below.astype(np.int32), np.int32(-1))
     low, high = steps.take(places), steps.take(places + (share > 0))
-    extra = np.floor(arithmetic(high, low, "-").data * share).astype(np.int64)
-    return from_steps(Vector.of(low.data + extra, low.mask), vector.dtype)
+    start, stop = (converted(side.data, np.int64).view(np.uint64) for side in (low, high))
+    upper, lower = np.divmod(stop - start, 2**32)
+    part, whole = np.modf(upper * share)
+    extra = (whole.astype(np.uint64) << 32) + (part * 2**32 + lower * share).astype(np.uint64)
+    return from_steps(Vector.of((start + extra).view(np.int64), low.mask), vector.dtype)
 
 
 def collapse(groups: Groups, vector: Vector, sep: str, skipna: bool) -> Vector:

@@ -147,7 +147,7 @@ def _permuted(
     """The Frame that the table is once the steps have run. All that can fail happens here."""
     shared = [
         name
-        for name in frame.columns
+        for name in list(frame.columns)  # an iterator would count as a holder
         if not (alone and _owned(frame, name)) or frame.columns[name].dtype is OBJECT
     ]
     taken = dict(zip(shared, take_all(frame.vectors(shared), route, complete=True), strict=True))
