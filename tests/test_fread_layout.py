@@ -143,6 +143,7 @@ def test_layouts_that_leave_no_doubt(text, columns):
     ("text", "names", "message"),
     [
         ("0,1\n1.5,2.5\n", ["V1", "V2"], "taken for a row.*header="),
+        ('"1","a"\n"2","b"\n', ["V1", "V2"], "taken for a row"),
         ("sample,400,402,404\na,0.1,0.2,0.3\n", ["sample", "400", "402", "404"], "taken for names"),
         ("x\ty\nr1\t1\t2\nr2\t3\t4\n", ["V1", "x", "y"], "row names"),
         ("time,heat\ns,C\n1,2.5\n2,3.5\n", ["time", "heat"], "names or units"),

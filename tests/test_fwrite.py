@@ -5,6 +5,7 @@ import gzip
 import io
 import math
 import os
+import re
 import warnings
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
@@ -141,6 +142,20 @@ def test_appending_checks_the_columns(old, tmp_path):
     assert path.read_text() == old
 
 
+@pytest.mark.parametrize(
+    ("columns", "text"),
+    [
+        ({"1": [2], "2": [3]}, '"1","2"\n2,3\n'),
+        ({"a": ["b"], "007": ["008"]}, '"a","007"\nb,008\n'),
+        ({"a": ["---", "b"], "c": ["---", "d"]}, '"a","c"\n---,---\nb,d\n'),
+        ({"a b": ["1 2", "3 4"]}, '"a b"\n"1 2"\n"3 4"\n'),
+    ],
+)
+def test_quotes_keep_a_table_from_being_misread(columns, text):
+    assert written(columns) == text
+    assert dt.fread(text=text).to_dict() == columns
+
+
 def test_standard_output_and_binary_files(capsys):
     table, out = dt.DataTable(SMALL_COLUMNS), io.BytesIO()
     dt.fwrite(table)
@@ -220,22 +235,30 @@ def awkward_tables(draw):
     return dt.DataTable({name: draw(draw(kinds)) for name in names})
 
 
+def needs_dtypes(table):
+    """Whether it has a uint64 beyond int64, or text that may read wholly as another type."""
+    for name, values in table.to_dict().items():
+        if table.dtypes[name] == "uint64" and any(value >= 2**63 for value in values if value):
+            return True
+        if table.dtypes[name].is_text:
+            present = {value.strip(" ") for value in values if value} - {"", "NA"}
+            if present and all(re.fullmatch(r"-?[1-9][\d,. ]*|TRUE", value) for value in present):
+                return True
+    return False
+
+
 @many
 @given(awkward_tables(), MARKS, st.integers(1, 30), st.integers(1, 5))
 def test_what_is_written_comes_back(table, marks, size, rows):
     with tiny_pieces(size, rows):
         text = written(table, **marks)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "text is kept")
-            guessed = dt.fread(text=text)
         typed = dt.fread(text=text, dtypes=table.dtypes)
     assert text == written(table, **marks)
     assert (typed.dtypes, typed.to_dict()) == (table.dtypes, table.to_dict())
-    assert (guessed.names, len(guessed)) == (table.names, len(table))
-    is_retyped = [d.is_text and not guessed.dtypes[n].is_text for n, d in table.dtypes.items()]
-    for name, dtype in table.dtypes.items():
-        if dtype != "uint64" and not (any(is_retyped) and (dtype.is_text or dtype == "float64")):
-            assert guessed.to_dict()[name] == table.to_dict()[name]
+    if not needs_dtypes(table):
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "text is kept")
+            assert dt.fread(text=text).to_dict() == table.to_dict()
 
 
 @given(st.lists(TEXTS, min_size=1, max_size=4), st.integers(1, 12))

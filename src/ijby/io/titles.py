@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from ijby.io.lines import Heading, Line, Lines, is_typed
+from ijby.io.lines import TYPED_ROWS, Heading, Line, Lines, is_typed
 
 _PADDED_TITLES = 30  # the most that may come together
 
@@ -30,8 +30,10 @@ def top_at(lines: Lines, head: list[Line], line: Line) -> Top:
     if not rows and (wider := rows_below(lines, head, line, line.fields + 1)):
         return Top(line, Heading.NAMES, wider[0].fields)
     heading = lines.heading(line, rows)
-    if heading is not Heading.TEXT and _is_quoted_header(lines, line, rows, heading):
-        heading = Heading.NAMES
+    if heading is not Heading.TEXT and has_quoted_names(lines, line):
+        # Quotes mark names, unless the rows have them too.
+        quotes_rows = heading.is_row and rows and all(map(lines.is_all_quoted, rows[:TYPED_ROWS]))
+        heading = Heading.LIKELY_ROW if quotes_rows else Heading.NAMES
     return Top(line, heading, line.fields)
 
 
@@ -40,12 +42,6 @@ def has_quoted_names(lines: Lines, line: Line) -> bool:
     return line.filled >= line.fields - lines.text(line).startswith('""') and lines.is_all_quoted(
         line
     )
-
-
-def _is_quoted_header(lines: Lines, line: Line, rows: list[Line], heading: Heading) -> bool:
-    """Quotes mark names, unless the rows have them too."""
-    quotes_rows = heading.is_row and bool(rows) and lines.is_all_quoted(rows[0])
-    return not quotes_rows and has_quoted_names(lines, line)
 
 
 def usual_width(lines: Lines, head: list[Line]) -> int:

@@ -191,11 +191,8 @@ def _write(frame: Frame, sink: _Sink, manner: Manner, header: bool, is_continued
     # With one column, no separator hints at the decimal mark.
     sep = manner.sep if len(frame.columns) > 1 else None
     manner = manner._replace(pad_three=(sep == ord(";")) != (manner.dec == ord(",")))
-    rows = _Rows.of(frame, manner)
-    if header and manner.quoting is _Quoting.NEEDED and _would_be_misread(rows, manner):
-        manner = manner._replace(quoting=_Quoting.ALWAYS)
-        rows = _Rows.of(frame, manner)
-    start += _header(rows.names, manner) if header else b""
+    names, rows = _legible(frame, manner) if header else (b"", _Rows.of(frame, manner))
+    start += names
     if start or not (rows.count or is_continued):
         sink.write(sink.pack(start))
     with Progress("fwrite", rows.count, " rows") as bar, closing(_runs(rows, sink.pack)) as runs:
@@ -204,25 +201,37 @@ def _write(frame: Frame, sink: _Sink, manner: Manner, header: bool, is_continued
             bar.advance(count)
 
 
+def _legible(frame: Frame, manner: Manner) -> tuple[bytes, _Rows]:
+    """The header and the rows, with quotes round the names, or else all text, if fread needs so."""
+    rows, quoted = _Rows.of(frame, manner), manner._replace(quoting=_Quoting.ALWAYS)
+    if manner.quoting is not _Quoting.NEEDED:
+        return _header(rows.names, manner), rows
+    for choice in manner, quoted:
+        header = _header(rows.names, choice)
+        if not _would_be_misread(header, rows, manner.sep):
+            return header, rows
+    return header, _Rows.of(frame, quoted)
+
+
 def _header(names: list[str], manner: Manner) -> bytes:
     column = Vector(STR, sequence(len(names)), pool=Pool.of(names, True))
     rows = _Rows.of(Frame({"names": column}), manner._replace(line_end=chr(manner.sep)))
     return rows.text(0, len(names))[:-1] + manner.line_end.encode()
 
 
-def _would_be_misread(rows: _Rows, manner: Manner) -> bool:
-    """Whether fread would take names for values, or rows for notes, unless all text is quoted."""
+def _would_be_misread(header: bytes, rows: _Rows, sep: int) -> bool:
+    """Whether fread would take names for values, rows for notes, or text for several columns."""
     width = len(rows.names)
     head = min(rows.count, HEAD_LINES, max(rows.writer.run_from(0, 16 * HEAD_BYTES)[0], 4))
     tail = max(rows.count - min(FOOTER_LINES + 1, head), head)
-    text = _header(rows.names, manner) + rows.text(0, head) + rows.text(tail, rows.count)
-    dialect = Dialect() if chr(manner.sep) in ",;\t|" else Dialect(manner.sep)
+    text = header + rows.text(0, head) + rows.text(tail, rows.count)
+    dialect = Dialect() if chr(sep) in ",;\t|" else Dialect(sep)
     try:
         layout = _layout_of(File(np.frombuffer(text, np.uint8), "", dialect), Hints())
     except InvalidError:
         return True
     found = layout.file.dialect
-    is_cut_right = found.sep == manner.sep if width > 1 else found.blank_lines
+    is_cut_right = found.sep == sep if width > 1 else found.blank_lines
     has_names = layout.header is not None and len(layout.header) == width
     has_rows = sum(count for *_, count in layout.pieces) == head + rows.count - tail
     return not (is_cut_right and has_names and has_rows) or bool(layout.skipped or layout.doubts)
