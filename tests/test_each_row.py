@@ -173,6 +173,24 @@ def test_isin_is_never_missing(table, tuning):
     assert found == [(p, a) in [(p, b) for p, _, b in rows] for p, a, _ in rows]
 
 
+@given(alike("a", "b") | tables(p=("bool",), a=NUMBERS, b=NUMBERS), tunings)
+def test_match_gives_the_first_position(table, tuning):
+    def position(value, values):
+        return values.index(value) if value in values else None
+
+    rows, among = table[:, ["p", "a", "b"]].rows(), table["b"].to_list()
+    with override(**tuning):
+        found = table[:, f.a.match(table["b"])].to_list()
+        in_groups = table[:, f.a.match(f.b).over("p")].to_list()
+    assert found == [position(a, among) for _, a, _ in rows]
+    assert in_groups == [position(a, [b for q, _, b in rows if q == p]) for p, a, _ in rows]
+
+
+def test_match_does_not_take_a_pattern_for_a_value():
+    with pytest.raises(TypeError, match="like"):
+        f.s.match("^a")
+
+
 def test_isin_takes_any_collection():
     days = Column([datetime.date(2031, 1, 1), None])
     for values in ["2031-01-01"], {days[0]}, "2031-01-01", np.array(["2031-01-01"], "M8[D]"):

@@ -426,3 +426,12 @@ def test_subtotals_take_expressions_functions_and_sd(sales):
 def test_subtotals_explain_bad_input(sales, call, message):
     with pytest.raises(dt.Error, match=message):
         call(sales)
+
+
+def test_named_patterns_name_the_melted_columns():
+    wide = DataTable(id=[7], a1=[1], a2=[2], b1=[3], b2=[4])
+    long = wide.melt("id", dt.patterns(low="^a", high="^b"))
+    assert long.to_dict() == {"id": [7, 7], "variable": ["1", "2"], "low": [1, 2], "high": [3, 4]}
+    assert wide.melt("id", dt.patterns(low="^a")).names == ("id", "variable", "low")
+    with pytest.raises(ValueError, match="every pattern"):
+        dt.patterns("^a", high="^b")

@@ -163,3 +163,18 @@ def test_large_groups_accumulate_as_in_numpy(shape):
     assert_array_equal(table["total"], np.cumsum(x) - (np.cumsum(x) - x)[starts][ids])
     assert_array_equal(table["most"], np.maximum.accumulate(x + ids * 10**6) - ids * 10**6)
     assert_array_equal(table["lag"], np.where(np.diff(ids, prepend=-1), 0, np.roll(x, 1)))
+
+
+@given(grouped_tables(v=TYPES), st.integers(-30, 30) | st.sampled_from([2**63 - 1]), tunings)
+def test_a_cyclic_shift_wraps_within_each_group(grouped, n, tuning):
+    def rotated(values):
+        return [values[(k - n) % len(values)] for k in range(len(values))]
+
+    with override(**tuning):
+        check(grouped, f.v.shift(n, cyclic=True), rotated)
+
+
+@pytest.mark.parametrize(("options", "cause"), [({"fill": 0}, "fill"), ({"n": 2**63}, "int64")])
+def test_a_cyclic_shift_refuses(options, cause):
+    with pytest.raises(dt.Error, match=cause):
+        f.v.shift(cyclic=True, **options)

@@ -47,6 +47,38 @@ def test_slice(x, start, stop):
 @given(x=texts(), old=short, new=short)
 def test_literal_replace(x, old, new):
     check(x, x.str.replace(old, new), lambda s: s.replace(old, new))
+    check(x, x.str.replace(old, new, first=True), lambda s: s.replace(old, new, 1))
+
+
+@pytest.mark.parametrize(
+    "pattern", ["(a+)", "^(.)", "(b|A)$", "(b*)", "(a)|b", "(?i)(a)", r"\b(a)"]
+)
+@given(x=texts())
+def test_replacing_the_first_match(pattern, x):
+    found = x.str.replace(pattern, r"<\1>", regex=True, first=True)
+    check(x, found, lambda s: re.sub(pattern, r"<\1>", s, count=1, flags=re.ASCII))
+
+
+def test_the_first_match_is_found_in_its_context():
+    found = Column(["b\nab ab\n"]).str.replace(r"\Bb", "X", regex=True, first=True)
+    assert found.to_list() == ["b\naX ab\n"]
+    with pytest.raises(ValueError, match="cannot be used"):
+        Column(["ab"]).str.replace("a)(b", "X", regex=True, first=True)
+
+
+@given(x=texts(), at=st.integers(-4, 4) | st.sampled_from([10**30, -(10**30)]))
+def test_tstrsplit_keeps_parts_by_position(x, at):
+    def part(text):
+        parts = text.removesuffix("-").split("-") if text else []
+        return parts[at] if -len(parts) <= at < len(parts) else None
+
+    check(x, x.tstrsplit("-", ["p"], keep=[at])["p"], part)
+
+
+@pytest.mark.parametrize("keep", [0, [0, 1], ["0"]])
+def test_keep_has_a_position_for_each_name(keep):
+    with pytest.raises(dt.Error, match="keep"):
+        f.s.tstrsplit("-", ["p"], keep=keep)
 
 
 @given(x=texts(), width=st.integers(0, 8), fill=st.sampled_from("0é😀"))

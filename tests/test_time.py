@@ -379,3 +379,23 @@ def test_overflow_raises(attempt):
 def test_bad_input_is_explained(attempt, message):
     with pytest.raises(dt.Error, match=message):
         attempt()
+
+
+@given(st.lists(st.none() | st.datetimes(), min_size=1))
+def test_a_date_plus_a_time_is_a_datetime(moments):
+    x = Column(moments, "datetime[us]")
+    days, clocks = x.dt.date(), x.dt.time()
+    assert (days + clocks).to_list() == (clocks + days).to_list() == moments
+
+
+def test_a_date_plus_a_time_loses_no_nanosecond():
+    x = dt.from_epoch([1], "ns", None)
+    with pytest.raises(ValueError, match="nanoseconds"):
+        x.dt.date() + x.dt.time()
+    since_midnight = x.dt.time() - Column(["00:00"]).str.to_time("%R")
+    assert (x.dt.date().astype("datetime[ns]") + since_midnight).equals(x)
+
+
+def test_a_number_added_to_a_datetime_needs_a_unit():
+    with pytest.raises(TypeError, match="timedelta"):
+        dt.from_epoch([0]) + 60

@@ -168,6 +168,15 @@ def test_setcolorder_moves_columns_or_the_key_to_the_front(first):
     assert (table.names, table.rows(), table.key) == (expected, [expected], ("c",))
 
 
+def test_setcolorder_moves_columns_beside_another():
+    table = DataTable({name: [name] for name in "abcd"})
+    assert table.setcolorder("d", "a", before="c").names == ("b", "d", "a", "c")
+    assert table.setcolorder("b", after=-1).rows() == [("d", "a", "c", "b")]
+    for place in {"after": "a"}, {"after": ["b", "c"]}, {"before": "b", "after": "b"}:
+        with pytest.raises(ValueError, match=r"one column that stays|not both"):
+            table.setcolorder("a", **place)
+
+
 @given(tables(a=TYPES, b=TYPES, max_size=4), st.data())
 def test_equals_is_true_of_the_same_values_in_the_same_order(table, data):
     moved = table[np.array(data.draw(st.permutations(range(len(table)))), np.int64)]

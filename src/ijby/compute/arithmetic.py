@@ -46,6 +46,11 @@ def arithmetic(a: Vector, b: Vector, op: str) -> Vector:
         return text.concatenate(a, b)
     result = _on_times(a, b, op) if a.dtype.is_temporal or b.dtype.is_temporal else None
     if result is None:
+        if op in "+-" and a.dtype.kind in (Kind.DATETIME, Kind.DURATION) and b.dtype.is_number:
+            raise KindError(
+                f"cannot compute {described(a)} {op} {described(b)}. Give the number a unit, "
+                f"as in f.t {op} f.n * timedelta(seconds=1)."
+            )
         raise mismatch(f"cannot compute {{}} {op} {{}}", a, b)
     return result
 
@@ -159,6 +164,8 @@ def _on_times(a: Vector, b: Vector, op: str) -> Vector | None:
         a, b, left, right = b, a, right, left
     if left is Kind.DATE and op in "+-" and right in (Kind.DURATION, Kind.INTEGER):
         return from_steps(_on_integers(steps_of(a), _whole_days(b), op), DATE)
+    if left is Kind.DATE and op == "+" and right is Kind.TIME:
+        return _date_at_time(a, b)
     if left is Kind.DURATION and b.dtype.is_number and op in ("*", "/", "//"):
         return _scaled_duration(a, b, op)
     if not (a.dtype.is_temporal and b.dtype.is_temporal):
@@ -175,6 +182,18 @@ def _on_times(a: Vector, b: Vector, op: str) -> Vector | None:
         return None
     steps = _on_numbers(_in_unit(a, unit), _in_unit(b, unit), op)
     return steps if op in ("/", "//") else from_steps(steps, dtype)
+
+
+def _date_at_time(days: Vector, clock: Vector) -> Vector:
+    """In microseconds, as nanoseconds reach only from 1678 to 2262."""
+    since_midnight, changed = rescaled(clock, dtypes.duration_type("us"))
+    if changed is not None:
+        raise InvalidError(
+            "a date plus a time is a datetime[us], which would lose this time's nanoseconds. "
+            "Write f.d.astype('datetime[ns]') + (f.t - time(0))."
+        )
+    steps = _on_integers(_in_unit(days, "us"), steps_of(since_midnight), "+")
+    return from_steps(steps, dtypes.datetime_type("us"))
 
 
 def _whole_days(span: Vector) -> Vector:

@@ -43,6 +43,16 @@ def isin(groups: Groups, vector: Vector, among: Among) -> Vector:
     return Vector(BOOL, match([theirs, values], [ours, vector]).found())
 
 
+def position_among(groups: Groups, vector: Vector, among: Among) -> Vector:
+    vector, values = of_one_family(vector, among.vector, "cannot look for {} among {}")
+    if among.groups is None or groups.count == 1:
+        rows = match([values], [vector]).one_each().starts
+        return Vector.of(rows.astype(np.int64), rows < 0)
+    ours, theirs = Vector.of(groups.ids), Vector.of(among.groups.ids)
+    rows = match([theirs, values], [ours, vector]).one_each().starts
+    return Vector.of(among.groups.counts_within(0)).take(rows)
+
+
 def inrange(groups: Groups, vector: Vector, lows: Among, highs: Among, incbounds: bool) -> Vector:
     """Whether each value lies in any of the intervals. Those with a missing bound hold nothing."""
     if len(lows.vector) != len(highs.vector) or lows.groups is not highs.groups:

@@ -48,6 +48,15 @@ def shift(groups: Groups, vector: Vector, fill: Vector, n: int) -> Vector:
     return vector if absent is None else select(absent, fill, _lagged(groups, vector, n))
 
 
+def rotate(groups: Groups, vector: Vector, n: int) -> Vector:
+    runs = Runs(groups.offsets)
+    moves = (n % np.maximum(runs.sizes, 1, dtype=np.int64)).astype(np.int32)
+    places = sequence(groups.nrow) - gather(moves, runs.ids)
+    wrapped = places < gather(runs.offsets, runs.ids)
+    np.add(places, gather(runs.sizes, runs.ids), out=places, where=wrapped)
+    return groups.restored(groups.arranged(vector).take(places, complete=True))
+
+
 def diff(groups: Groups, vector: Vector, n: int) -> Vector:
     return arithmetic(vector, _lagged(groups, vector, n), "-")
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import reduce
+from functools import partial, reduce
 from itertools import count
 from typing import Any
 
@@ -17,7 +17,7 @@ from ijby.data.arrays import Array, gather
 from ijby.data.arrow import from_arrow, pool_to_arrow, to_arrow
 from ijby.data.dtypes import INT64, STR, DType, Kind, carried
 from ijby.data.pool import Pool
-from ijby.data.python import item
+from ijby.data.python import from_scalar, item
 from ijby.data.vector import Vector
 from ijby.errors import InvalidError, KindError, shown
 
@@ -79,6 +79,24 @@ def _by_pattern(vector: Vector, function: Callable[[Any], Any], pattern: str, wh
     raise InvalidError(f"the regular expression {shown(pattern)} cannot be used: {problem}.")
 
 
+def replace_first(vector: Vector, old: str, new: str, regex: bool) -> Vector:
+    """Arrow's own limit on a pattern's matches loses their context, on which \\b depends."""
+    import pyarrow.compute as pc
+
+    if old and not regex:
+        once = partial(pc.replace_substring, pattern=old, replacement=new, max_replacements=1)
+        return on_strings(vector, once, ".str.replace()")
+    new = new if regex else new.replace("\\", "\\\\")
+
+    def replaced(pattern: str, by: str) -> Vector:
+        function = partial(pc.replace_substring_regex, pattern=pattern, replacement=by)
+        return _by_pattern(vector, function, old, ".str.replace()")
+
+    replace(from_scalar(""), old, new, regex=True)  # for the pattern's own error
+    through_match = replaced(f"(?:{old})(?s:.*)", new)
+    return text.concatenate(through_match, replaced(f"^(?:(?s:.*?)(?:{old})|(?s:.*))", ""))
+
+
 def replace(vector: Vector, old: str, new: str, regex: bool) -> Vector:
     import pyarrow.compute as pc
 
@@ -112,19 +130,19 @@ def extract(vector: Vector, pattern: str) -> Vector:
     return _by_pattern(vector, first_group, pattern, ".str.extract()")
 
 
-def split(vector: Vector, sep: str, names: Sequence[str]) -> Vector:
-    """Lists of parts, for `part`. As in R, an empty last part is no part."""
+def split(vector: Vector, sep: str, names: Sequence[str] | None) -> Vector:
+    """Lists of parts for `part`, with no more than `names`. As in R, an empty last one is none."""
     import pyarrow.compute as pc
 
     vector = checked_strings(vector, "tstrsplit")
     lists = pc.split_pattern(pool_to_arrow(vector.pool), sep)
     parts = gather(_counted(lists)[1], vector.data, fill=0)
-    if (surplus := parts > len(names)).any():
+    if names is not None and (surplus := parts > len(names)).any():
         row = int(surplus.argmax())
         raise InvalidError(
             f"{shown(item(vector, row))} has {parts[row]:,} parts, and the rest would be lost "
             f"after {shown(names[-1])}. Give {parts.max():,} names, or pick parts with "
-            ".str.extract(regex)."
+            "keep=[positions]."
         )
     return Vector(carried(lists.type), vector.data, carried=lists)
 
@@ -140,7 +158,8 @@ def _counted(lists: Any) -> tuple[Array, Array]:
 
 def part(lists: Vector, at: int) -> Vector:
     firsts, sizes = _counted(lists.carried)
-    parts = lists.carried.values.take(to_arrow(Vector.of(firsts + at, at >= sizes)))
+    places, absent = (firsts + at, at >= sizes) if at >= 0 else (firsts + sizes + at, -at > sizes)
+    parts = lists.carried.values.take(to_arrow(Vector.of(places, absent)))
     return text.coded_if_repeating(from_arrow(parts)).take(lists.data)
 
 

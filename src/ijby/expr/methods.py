@@ -10,6 +10,7 @@ from ijby.data.dtypes import as_dtype
 from ijby.errors import (
     InvalidError,
     KindError,
+    LimitError,
     check_choice,
     checked_count,
     checked_flag,
@@ -207,11 +208,19 @@ class Methods(TextMethods, TimeMethods, WindowMethods, Generic[Reduced]):
 
     # In row order
 
-    def shift(self, n: int = 1, fill: object = None) -> Self:
-        """The value n rows earlier, or -n rows later, and `fill` where there is no such row."""
-        return self._call(
-            Kind.IN_ROW_ORDER, sequences.shift, ".shift", fill, n=checked_count("n", n)
-        )
+    def shift(self, n: int = 1, fill: object = None, *, cyclic: bool = False) -> Self:
+        """The value n rows earlier, or -n rows later, and `fill` where there is no such row.
+
+        With `cyclic`, the values that leave at one end come back at the other.
+        """
+        n = checked_count("n", n)
+        if not checked_flag("cyclic", cyclic):
+            return self._call(Kind.IN_ROW_ORDER, sequences.shift, ".shift", fill, n=n)
+        if fill is not None:
+            raise InvalidError("a cyclic shift leaves no row to fill. Give fill or cyclic.")
+        if n.bit_length() > 63:
+            raise LimitError(f"a cyclic shift moves by an int64 of rows, not {shown(n)}.")
+        return self._call(Kind.IN_ROW_ORDER, sequences.rotate, ".rotate", n=n)
 
     def diff(self, n: int = 1) -> Self:
         """Each value less the one n rows earlier."""
@@ -280,6 +289,14 @@ class Methods(TextMethods, TimeMethods, WindowMethods, Generic[Reduced]):
     def isin(self, values: object) -> Self:
         """Whether the value is among `values`. Never missing; None among them matches missing."""
         return self._call(Kind.LOOKUP, lookup.isin, ".isin", _as_values(values))
+
+    def match(self, values: object) -> Self:
+        """The position of the first equal among `values`, or else missing. None matches missing."""
+        if isinstance(values, str):
+            raise KindError(
+                f"match takes a list of values, not {shown(values)}. For a pattern, use .like()."
+            )
+        return self._call(Kind.LOOKUP, lookup.position_among, ".match", values)
 
     def between(self, lo: object, hi: object, incbounds: bool = True) -> Self:
         """Whether the value lies between the bounds. A bound of None leaves that side open."""

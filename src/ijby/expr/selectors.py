@@ -84,9 +84,16 @@ class types(Selector):
 
 
 class patterns(Selector):
-    """In `f[...]`, the columns whose names match any of some regular expressions."""
+    """In `f[...]`, the columns whose names match any of some regular expressions.
 
-    def __init__(self, *regexes: str) -> None:
+    In `melt` each gives a column of values, and a keyword is that column's name.
+    """
+
+    def __init__(self, /, *regexes: str, **named: str) -> None:
+        if regexes and named:
+            raise InvalidError("give every pattern a name, or none of them.")
+        self.labels = list(named)
+        regexes = regexes or tuple(named.values())
         try:
             self.regexes = [re.compile(checked_text("a pattern", regex)) for regex in regexes]
         except re.error as error:

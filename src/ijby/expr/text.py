@@ -41,7 +41,7 @@ class Text(Namespace[Owner]):
         **dict.fromkeys(("cat", "concat"), "x + y, or x.collapse(sep)"),
         **dict.fromkeys(("contains", "like", "match"), "x.like(regex)"),
         **dict.fromkeys(("length", "len_chars", "nchar"), ".str.len()"),
-        **dict.fromkeys(("replace_all", "gsub", "sub"), ".str.replace(old, new, regex=True)"),
+        **dict.fromkeys(("replace_all", "gsub"), ".str.replace(old, new, regex=True)"),
         **dict.fromkeys(("split", "split_exact", "tstrsplit"), "x.tstrsplit(sep, names)"),
         **dict.fromkeys(("strip_chars", "trim", "trimws"), ".str.strip()"),
         **dict.fromkeys(("substr", "substring", "head", "tail"), ".str.slice(start, stop)"),
@@ -52,6 +52,7 @@ class Text(Namespace[Owner]):
         **dict.fromkeys(("title", "to_titlecase"), "x.map(str.title)"),
         "join": "x.collapse(sep)",
         "strptime": ".str.to_date(format) or .str.to_datetime(format)",
+        "sub": ".str.replace(old, new, regex=True, first=True)",
         "to_integer": "x.astype(int)",
         "zfill": '.str.pad(width, fill="0")',
     }
@@ -111,10 +112,13 @@ class Text(Namespace[Owner]):
         bounds = (max(-_FURTHEST, min(bound, _FURTHEST)) for bound in (start, stop))
         return self._by_arrow("slice", "utf8_slice_codeunits", *bounds)
 
-    def replace(self, old: str, new: str, regex: bool = False) -> Owner:
-        r"""Every `old` replaced. With `regex` it is an RE2 pattern, and `\1` in `new` a group."""
+    def replace(self, old: str, new: str, regex: bool = False, *, first: bool = False) -> Owner:
+        r"""Every `old` replaced, or only the `first`.
+
+        With `regex` it is an RE2 pattern, and `\1` in `new` a group.
+        """
         return self._each(
-            strings.replace,
+            strings.replace_first if checked_flag("first", first) else strings.replace,
             "replace",
             old=_unicode("old", old),
             new=_unicode("new", new),
@@ -160,8 +164,19 @@ class Text(Namespace[Owner]):
         return self._read("to_time", format, TIME, strict)
 
 
+def _places(names: Sequence[str], keep: object) -> dict[str, int]:
+    if not isinstance(keep, Iterable | None):
+        raise KindError(f"keep is a list, with a position for each name, not {shown(keep)}.")
+    places = range(len(names)) if keep is None else [checked_count("keep", at) for at in keep]
+    if len(places) != len(names):
+        raise InvalidError(f"keep needs a position for each of {shown(names)}: {shown(places)}.")
+    return {
+        name: max(-_FURTHEST, min(at, _FURTHEST)) for name, at in zip(names, places, strict=True)
+    }
+
+
 def _parts(
-    names: Sequence[str], lists: dict[str, Node], names_of: object = None
+    places: dict[str, int], lists: dict[str, Node], names_of: object = None
 ) -> dict[str, Node]:
     """The parts of several columns are named after their column too."""
     return {
@@ -169,7 +184,7 @@ def _parts(
             Kind.EACH_ROW, strings.part, f".{name}", (node,), {"at": at}
         )
         for column, node in lists.items()
-        for at, name in enumerate(names)
+        for name, at in places.items()
     }
 
 
@@ -186,10 +201,13 @@ class TextMethods(Operators):
             fixed=checked_flag("fixed", fixed),
         )
 
-    def tstrsplit(self, sep: builtins.str, names: Iterable[builtins.str]) -> Any:
+    def tstrsplit(
+        self, sep: builtins.str, names: Iterable[builtins.str], keep: Iterable[int] | None = None
+    ) -> Any:
         """A column for each of `names`, with the parts between one literal `sep` and the next.
 
-        Absent parts are missing, and surplus ones raise. A Column gives a dict of Columns.
+        Absent parts are missing, and surplus ones raise, unless `keep` gives the position of each
+        name's part. A Column gives a dict of Columns.
         """
         if not _unicode("sep", sep):
             raise InvalidError("sep cannot be empty. For parts by position, use .str.slice().")
@@ -198,10 +216,12 @@ class TextMethods(Operators):
         names = [checked_text("each name", name) for name in names]
         if not names or len(set(names)) < len(names):
             raise InvalidError(f"each part needs a name of its own, and they are {shown(names)}.")
-        lists = self._each(strings.split, ".tstrsplit", sep=sep, names=names)._node
+        places = _places(names, keep)
+        every = names if keep is None else None
+        lists = self._each(strings.split, ".tstrsplit", sep=sep, names=every)._node
         if lists.free:
-            return self._make(Node(Kind.RENAME, partial(_parts, names), "", (lists,)))
-        return {name: self._make(node) for name, node in _parts(names, {"": lists}).items()}
+            return self._make(Node(Kind.RENAME, partial(_parts, places), "", (lists,)))
+        return {name: self._make(node) for name, node in _parts(places, {"": lists}).items()}
 
     @property
     def str(self) -> Text[Self]:

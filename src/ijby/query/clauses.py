@@ -135,7 +135,10 @@ class J(Clause):
         if any(
             isinstance(v, HoldsNode) and v._node.free for v in (*self.values, *self.named.values())
         ):
-            raise KindError("J takes values, not expressions. To filter, put the condition in i.")
+            raise KindError(
+                'J takes values, not expressions. For a column write DT["x"], and for several a '
+                "table, DT[:, {...}]. To filter, put the condition in i."
+            )
         return frame_of_columns(numbered(self.values, self.named))
 
 

@@ -85,11 +85,19 @@ class Updates(State):
         """Renames columns, by a dict of old -> new or a function. The key and indexes follow."""
         return self._change(lambda frame: arrange.renamed(frame, names))
 
-    def setcolorder(self, *names: object) -> Self:
-        """Moves some columns to the front; with no names, the key's."""
-        return self._change(
-            lambda frame: arrange.with_first(frame, names_of(frame, names or frame.key))
-        )
+    def setcolorder(self, *names: object, before: object = None, after: object = None) -> Self:
+        """Moves some columns, or else the key's: to the front, or `before` or `after` another."""
+        beside = [name for name in (before, after) if name is not None]
+        if len(beside) > 1:
+            raise InvalidError("setcolorder takes before= or after=, not both.")
+
+        def arranged(frame: Frame) -> Frame:
+            moved = names_of(frame, names or frame.key)
+            if not beside:
+                return arrange.with_first(frame, moved)
+            return arrange.with_beside(frame, moved, names_of(frame, beside), after is not None)
+
+        return self._change(arranged)
 
 
 def _chosen(frame: Frame, method: str, names: tuple[object, ...]) -> Names:

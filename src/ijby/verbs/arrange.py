@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from ijby.data.frame import Frame, Names
-from ijby.errors import KindError, shown
+from ijby.errors import InvalidError, KindError, shown
 
 
 def renamed(frame: Frame, names: Mapping[str, str] | Callable[[str], str]) -> Frame:
@@ -25,6 +25,16 @@ def renamed(frame: Frame, names: Mapping[str, str] | Callable[[str], str]) -> Fr
 
 def with_first(frame: Frame, names: Names) -> Frame:
     return frame.with_columns({name: frame.columns[name] for name in (*names, *frame.columns)})
+
+
+def with_beside(frame: Frame, names: Names, anchor: Names, after: bool) -> Frame:
+    if len(anchor) != 1 or anchor[0] in names:
+        raise InvalidError(
+            f"columns move beside one column that stays, and {shown(list(anchor))} is not that."
+        )
+    moved = set(names)
+    others = [name for name in frame.columns if name not in moved]
+    return with_first(frame, (*others[: others.index(anchor[0]) + after], *names))
 
 
 def without_columns(frame: Frame, names: Names) -> Frame:

@@ -87,7 +87,8 @@ def measures_of(
     if isinstance(given, measure):
         free = [name for name in frame.columns if name not in ids]
         return _by_parts(given, free, checked_text("value_name", value_name))
-    if isinstance(given, patterns) and len(given.regexes) > 1:
+    if isinstance(given, patterns) and (given.labels or len(given.regexes) > 1):
+        value_name = given.labels or value_name
         given = [[patterns(regex.pattern)] for regex in given.regexes]
     if (
         isinstance(given, list | tuple)
