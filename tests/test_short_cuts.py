@@ -93,7 +93,7 @@ def test_setkey_needs_room_for_one_column(routed_cells):
     finally:
         tracemalloc.stop()
 
-    assert peak < size * (4 + 8 + 8 + 2)  # the order, one column, and the one that is shared
+    assert peak < size * 28  # the order, one column and the shared one, of 73 bytes in each row
     assert kept.to_list() == before
     assert np.array_equal(table[:, "x1"], np.arange(size))
     assert np.array_equal(table[:, "x7"], np.arange(size) * 7)

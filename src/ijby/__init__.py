@@ -1,29 +1,61 @@
 """R's data.table for Python: `DT[i, j, by]`, keys, rolling joins and updates by reference."""
 
-from ijby import files, formats, functions, overlaps, reshaping, tables
 from ijby.column import Column
 from ijby.data.dtypes import DType
 from ijby.errors import Error
 from ijby.expr.build import order
 from ijby.expr.expression import GRP, NGRP, SD, Expr, I, N, f, fi, fx
 from ijby.expr.selectors import patterns, types
-from ijby.files import *
-from ijby.formats import *
-from ijby.functions import *
-from ijby.overlaps import *
+from ijby.files import fread, fwrite, read_ipc, read_parquet
+from ijby.functions import (
+    apply,
+    corr,
+    cov,
+    desc,
+    factor,
+    fcase,
+    fcoalesce,
+    fctr,
+    fifelse,
+    frank,
+    frankv,
+    from_epoch,
+    invisible,
+    lit,
+    make_date,
+    pmax,
+    pmin,
+    rleid,
+    rleidv,
+    rowid,
+    rowidv,
+    seq,
+)
 from ijby.query.clauses import EACHI, J, by, having, keyby, let, on
-from ijby.reshaping import *
 from ijby.settings import options
 from ijby.table import DataTable
-from ijby.tables import *
+from ijby.tables import (
+    CJ,
+    SJ,
+    cbindlist,
+    fintersect,
+    foverlaps,
+    fsetdiff,
+    fsetequal,
+    funion,
+    rbindlist,
+)
+from ijby.verbs.measures import measure
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "CJ",
     "EACHI",
     "GRP",
     "NGRP",
     "SD",
+    "SJ",
     "Column",
     "DType",
     "DataTable",
@@ -32,22 +64,50 @@ __all__ = [
     "I",
     "J",
     "N",
+    "apply",
     "by",
+    "cbindlist",
+    "corr",
+    "cov",
+    "desc",
     "f",
+    "factor",
+    "fcase",
+    "fcoalesce",
+    "fctr",
     "fi",
+    "fifelse",
+    "fintersect",
+    "foverlaps",
+    "frank",
+    "frankv",
+    "fread",
+    "from_epoch",
+    "fsetdiff",
+    "fsetequal",
+    "funion",
+    "fwrite",
     "fx",
     "having",
+    "invisible",
     "keyby",
     "let",
+    "lit",
+    "make_date",
+    "measure",
     "on",
     "options",
     "order",
     "patterns",
+    "pmax",
+    "pmin",
+    "rbindlist",
+    "read_ipc",
+    "read_parquet",
+    "rleid",
+    "rleidv",
+    "rowid",
+    "rowidv",
+    "seq",
     "types",
 ]
-__all__ += files.__all__
-__all__ += formats.__all__
-__all__ += functions.__all__
-__all__ += overlaps.__all__
-__all__ += reshaping.__all__
-__all__ += tables.__all__

@@ -2,9 +2,10 @@
 
 import sys
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from ijby.errors import KindError, checked_flag, shown
+from ijby.io import columnar
 from ijby.io.csv import Columns, Options, one_or_many, read_csv
 from ijby.io.sources import Source, load, sources_in
 from ijby.io.writing import Target, manner_of, write_csv
@@ -109,4 +110,11 @@ def fwrite(
     write_csv(table._frame, sys.stdout if path is None else path, manner, header, append)
 
 
-__all__ = ["fread", "fwrite"]
+def read_parquet(path: columnar.Source, columns: Sequence[str] | str | None = None) -> DataTable:
+    """A Parquet file, or just its `columns`. A key that it claims is kept if it is true."""
+    return DataTable._of(columnar.read_parquet(path, columns))
+
+
+def read_ipc(path: columnar.Source, columns: Sequence[str] | str | None = None) -> DataTable:
+    """An Arrow IPC (Feather) file or stream, as `read_parquet` reads Parquet."""
+    return DataTable._of(columnar.read_ipc(path, columns))

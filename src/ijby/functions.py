@@ -264,29 +264,3 @@ def frankv(
     ]
     result: Column = run_or_defer(frank(*xs, ties_method=ties_method, na_last=na_last)._node)
     return result
-
-
-__all__ = [
-    "apply",
-    "corr",
-    "cov",
-    "desc",
-    "factor",
-    "fcase",
-    "fcoalesce",
-    "fctr",
-    "fifelse",
-    "frank",
-    "frankv",
-    "from_epoch",
-    "invisible",
-    "lit",
-    "make_date",
-    "pmax",
-    "pmin",
-    "rleid",
-    "rleidv",
-    "rowid",
-    "rowidv",
-    "seq",
-]

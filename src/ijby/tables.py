@@ -1,11 +1,11 @@
 """Functions that make a table from values or from other tables."""
 
 from ijby.compute import keys
-from ijby.compute.convert import as_frame, as_vector
-from ijby.errors import InvalidError, checked_flag
+from ijby.compute.convert import as_frame, as_vector, is_table
+from ijby.errors import InvalidError, KindError, checked_flag, shown
 from ijby.query.clauses import J, numbered
 from ijby.table import DataTable
-from ijby.verbs import bind, sets, stack
+from ijby.verbs import bind, overlaps, sets, stack
 from ijby.verbs.headings import optional_name
 
 
@@ -68,4 +68,31 @@ def fsetequal(x: object, y: object, all: bool = False) -> bool:
     return sets.are_equal(as_frame(x), as_frame(y), checked_flag("all", all))
 
 
-__all__ = ["CJ", "SJ", "cbindlist", "fintersect", "fsetdiff", "fsetequal", "funion", "rbindlist"]
+def foverlaps(
+    X: object,
+    Y: object,
+    by_x: object = None,
+    by_y: object = None,
+    *,
+    type: str = "any",
+    mult: str = "all",
+    nomatch: str | int = "na",
+    which: bool = False,
+) -> DataTable:
+    """For each interval of `X`, the intervals of `Y` that it overlaps, in their sorted order.
+
+    `by_x` and `by_y` name any columns that must be equal, and then a start and an end, which both
+    belong to the interval. They default to the keys, and `by_x` otherwise to `by_y`.
+    `type`: "any" overlap, X's "within" Y's, the same "start", the same "end", or "equal".
+    `mult` and `nomatch` are as in `on`. `which` gives only the positions, as `xid` and `yid`.
+    """
+    for name, table in ("X", X), ("Y", Y):
+        if not is_table(table):
+            raise KindError(f"foverlaps joins two tables, and {name} is {shown(table)}.")
+    which = checked_flag("which", which)
+    x, y = as_frame(X), as_frame(Y)
+    names = overlaps.interval_names(x, y, by_x, by_y)
+    rows = overlaps.overlapping(x, y, *names, type, mult, nomatch)
+    return DataTable._of(
+        overlaps.positions(*rows) if which else overlaps.side_by_side(x, y, *names, *rows)
+    )

@@ -19,7 +19,7 @@ from ijby.data.arrays import (
     gather,
     sequence,
 )
-from ijby.data.pool import SEED as SEED
+from ijby.data.pool import SEED
 from ijby.settings import current
 
 

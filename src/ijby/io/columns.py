@@ -8,10 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ijby import _native, settings
-from ijby.compute.slots import SEED
 from ijby.data.arrays import Array, allocate
 from ijby.data.dtypes import STR, DType
-from ijby.data.pool import Pool
+from ijby.data.pool import SEED, Pool
 from ijby.data.vector import Vector
 from ijby.errors import LimitError, shown
 from ijby.io.delimited import Cell, DamageError, Fault, File
