@@ -235,6 +235,14 @@ def test_cut(values, dtype, right, include_lowest, data):
     assert found.levels == tuple(labels)
 
 
+@pytest.mark.parametrize("breaks", [4, 200])
+def test_cut_of_many_rows_at_few_breaks_or_many(breaks):
+    values, edges = np.arange(150_000) % 997, np.linspace(-1, 1000, breaks)
+    with override(threads=2, chunk_rows=1000):
+        found = Column(values).cut(edges, range(breaks - 1)).astype(int)
+    assert np.array_equal(found, np.searchsorted(edges, values) - 1)
+
+
 def test_the_labels_of_intervals():
     x = Column([1])
     assert x.cut([0, 10.5, math.inf]).levels == ("(0,10.5]", "(10.5,Inf]")

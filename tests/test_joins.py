@@ -310,3 +310,18 @@ def test_errors_name_the_cause(query, error, message):
     with pytest.raises(error, match=message) as caught:
         query()
     assert isinstance(caught.value, dt.Error)
+
+
+def test_j_and_cj_compute_expressions_on_the_table():
+    table = DataTable(g=["b", "a", "b"], x=[1, 2, 3], boss=[3, 3, None])
+    grid = CJ(f.x, f.g, unique=True)
+    assert table[grid, N, on("g", "x"), by(EACHI)]["N"].to_list() == [0, 1, 1, 0, 0, 1]
+    assert table[CJ(g="a", x=dt.seq(f.x.min(), 2)), "boss", on("g", "x")].to_list() == [None, 3]
+    assert table[J(f.boss), "g", on("x")].to_list() == ["b", "b", None]
+    assert table[~J(x=f.boss), "x", on("x")].to_list() == [1, 2]
+    assert table.setkey("x")[J(f.x.max())].rows() == [("b", 3, None)]
+    table[J(f.boss), "g"] = "top"
+    del table[J(f.x.min())]
+    assert table["g"].to_list() == ["a", "top"]
+    with pytest.raises(dt.Error, match="outside i"):
+        dt.SJ(f.x)

@@ -435,3 +435,12 @@ def test_named_patterns_name_the_melted_columns():
     assert wide.melt("id", dt.patterns(low="^a")).names == ("id", "variable", "low")
     with pytest.raises(ValueError, match="every pattern"):
         dt.patterns("^a", high="^b")
+
+
+def test_dots_are_the_columns_that_cols_and_value_do_not_read():
+    wide = DataTable(id=[1, 2], arm=["x", "y"], a=[3, 4], b=[5, 6])
+    long = wide.melt(["id", "arm"])
+    assert long.dcast(..., "variable", "value").equals(wide)
+    assert long.dcast(..., f.id * 2, f.value.sum()).names == ("arm", "variable", "2", "4")
+    with pytest.raises(dt.Error, match="which columns a function reads"):
+        long.dcast(..., "variable", lambda value: value.sum())

@@ -6,9 +6,11 @@ import re
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from strategies import tunings
 
 import ijby as dt
 from ijby import Column, DataTable, N, by, f, let, order
+from ijby.settings import override
 
 words = st.text("aAb -\t\0\\.é\u00a0ßİΣ😀", max_size=6)
 short = st.text("aAb -\\.é😀", max_size=2)
@@ -203,3 +205,38 @@ def test_levels_from_an_expression():
 def test_bad_input_is_explained(attempt, message):
     with pytest.raises(dt.Error, match=message):
         attempt(Column(["a-b-c"]))
+
+
+def test_classes_of_letters_know_every_script():
+    places = Column(["Zürich 8", "東京", "«Αθήνα»", "oslo_1", None])
+    assert places.str.extract(r"\w+").to_list() == ["Zürich", "東京", "Αθήνα", "oslo_1", None]
+    assert places.like("^[[:alpha:]]+$").to_list() == [False, True, False, False, None]
+    assert places.like("[[:upper:]][[:lower:]]{4}").to_list() == [True, False, True, False, None]
+    bare = ["Zürich8", "東京", "Αθήνα", "oslo1", None]
+    for others in r"[\W_]", "[^[:alnum:]]", "[[:punct:] ]":
+        assert places.str.replace(others, "", regex=True).to_list() == bare
+    assert places.str.replace(r"\w+", "x", regex=True, first=True)[0] == "x 8"
+    assert places.like(r"^[\w.-]{1,64}$").to_list() == [False, True, False, True, None]
+    assert Column([r"é\w", "éa"]).like(r"\\w|\Q\w\E").to_list() == [True, False]
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [r"\w", r"\W", r"[\w-]", r"[^\W\d]", r"[]\W]", "[:alpha:]"]
+    + [f"[[:{name}:]]" for name in ("word", "alnum", "alpha", "lower", "upper", "punct")],
+)
+def test_whether_ascii_matches_does_not_depend_on_other_rows(pattern):
+    ascii = [chr(code) for code in range(128)]
+    assert Column([*ascii, "é"]).like(pattern)[:-1].equals(Column(ascii).like(pattern))
+
+
+@given(st.lists(st.none() | st.text("aé-", max_size=5)), st.integers(1, 3), tunings)
+def test_parts_are_the_same_on_any_threads_and_for_repeated_text(texts, copies, tuning):
+    def part(text, at):
+        parts = text.removesuffix("-").split("-") if text else []
+        return parts[at] if -len(parts) <= at < len(parts) else None
+
+    with override(**tuning):
+        found = Column(texts * copies, str).tstrsplit("-", ["a", "b", "z"], keep=[0, 1, -1])
+    for column, at in zip(found.values(), [0, 1, -1], strict=True):
+        assert column.to_list() == [part(text, at) for text in texts * copies]

@@ -399,3 +399,15 @@ def test_a_date_plus_a_time_loses_no_nanosecond():
 def test_a_number_added_to_a_datetime_needs_a_unit():
     with pytest.raises(TypeError, match="timedelta"):
         dt.from_epoch([0]) + 60
+
+
+def test_text_of_a_datetime_shows_its_own_clock_and_only_a_fraction_that_it_has():
+    times = [datetime(2050, 7, 1, 12), datetime(1880, 1, 1, 0, 0, 0, 500), None]
+    plain = Column(times)
+    assert plain.astype(str).to_list() == [None if t is None else str(t) for t in times]
+    zoned = plain.dt.tz_localize("Europe/Berlin")
+    assert zoned.astype(str).to_list() == [None if t is None else str(t) for t in zoned]
+    assert zoned.dt.tz_convert("UTC").astype(str)[0] == "2050-07-01 10:00:00Z"
+    assert zoned.astype(str).astype(zoned.dtype).equals(zoned)
+    assert Column([time(9, 30)]).astype(str).to_list() == ["09:30:00"]
+    assert DataTable(t=times[:1]).dcast([], "t", N).names == ("2050-07-01 12:00:00",)

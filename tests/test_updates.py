@@ -267,3 +267,8 @@ def test_a_function_cannot_change_the_table_under_its_own_update(table):
     with pytest.raises(dt.Error, match="changed the table"):
         table[:, let(w=lambda v: len(table.set(0, "v", 9)))]
     assert "w" not in table
+
+
+def test_new_columns_keep_their_order_when_there_is_no_group():
+    table = DataTable(g=[1])[:0]
+    assert table[:, let(n=N, twice=lambda g: g * 2), by("g")].names == ("g", "n", "twice")

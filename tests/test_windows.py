@@ -280,3 +280,24 @@ def test_the_other_spellings_of_ewm_mean():
 def test_bad_windows_are_explained(attempt, message):
     with pytest.raises(dt.Error, match=message):
         attempt(Column([1, 2, 3]))
+
+
+def test_fill_stands_only_where_a_window_passes_an_end():
+    table = DataTable(g=[1, 2, 1, 1, 2], x=[1, 10, 2, None, 20], n=[2, 1, None, 1, 3])
+
+    def by_group(window):
+        return table[:, window.over("g")].to_list()
+
+    assert by_group(f.x.frollsum(2, fill=0)) == [0, 0, 3, None, 30]
+    assert by_group(f.x.frollmax(2, align="left", fill=-1)) == [2, 20, None, -1, -1]
+    assert by_group(f.x.frollsum(2, partial=True, fill=0)) == [1, 10, 3, None, 30]
+    assert by_group(f.x.frollmean(f.n, fill=0)) == [0, 10, None, None, 0]
+    assert by_group(f.x.frollapply(3, lambda _: "full", fill="")) == ["", "", "", "full", ""]
+    assert Column([1]).frollapply(2, sum, fill="short").to_list() == ["short"]
+    assert table[:0, f.x.frollsum(2, fill=0)].to_list() == []
+
+
+@pytest.mark.parametrize("fill", ["none", [0, 0], f.x])
+def test_fill_is_one_value_that_fits_the_results(fill):
+    with pytest.raises(dt.Error, match=r"fill is one value|no type holds"):
+        DataTable(x=[1, 2])[:, f.x.frollsum(2, fill=fill)]

@@ -12,6 +12,7 @@ from ijby.expr.build import call, keys, named_nodes, sort_keys, to_node
 from ijby.expr.expression import Expr, f
 from ijby.expr.nodes import Kind, Node
 from ijby.expr.time import checked_zone
+from ijby.keywords import checks_keywords
 from ijby.query.names import names_or_all
 from ijby.table import DataTable
 
@@ -88,6 +89,7 @@ def _rows_of(values: object) -> Node:
     )
 
 
+@checks_keywords
 def factor(values: object, levels: object = None) -> Any:
     """A category: labels with an order, that of `levels` or else of the sorted values.
 
@@ -167,11 +169,13 @@ def fcoalesce(*xs: object) -> Any:
     return _variadic(logic.fcoalesce, "fcoalesce", xs)
 
 
+@checks_keywords
 def pmin(*xs: object, skipna: bool = False) -> Any:
     """In each row, the least value."""
     return _variadic(logic.extreme, "pmin", xs, op="<", skipna=checked_flag("skipna", skipna))
 
 
+@checks_keywords
 def pmax(*xs: object, skipna: bool = False) -> Any:
     """In each row, the greatest value."""
     return _variadic(logic.extreme, "pmax", xs, op=">", skipna=checked_flag("skipna", skipna))
@@ -210,6 +214,7 @@ def rleid(*xs: object, prefix: str | None = None) -> Any:
     return _numbering(sequences.rleid, "rleid", xs, prefix, least=1)
 
 
+@checks_keywords
 def frank(*xs: object, ties_method: str = "average", na_last: bool | str = True) -> Any:
     """Each row's rank, from 1. `-f.x` ranks downward.
 
@@ -246,6 +251,7 @@ def rleidv(table: DataTable, cols: object = None, prefix: str | None = None) -> 
     return result
 
 
+@checks_keywords
 def frankv(
     table: DataTable,
     cols: object = None,

@@ -1,18 +1,45 @@
 """Functions that make a table from values or from other tables."""
 
+from collections.abc import Callable
+from typing import cast
+
 from ijby.compute import keys
 from ijby.compute.convert import as_frame, as_vector, is_table
 from ijby.errors import InvalidError, KindError, checked_flag, shown
+from ijby.expr.expand import name_of
+from ijby.expr.expression import Expr
+from ijby.keywords import checks_keywords
 from ijby.query.clauses import J, numbered
 from ijby.table import DataTable
 from ijby.verbs import bind, overlaps, sets, stack
 from ijby.verbs.headings import optional_name
 
 
+class _Combinations(J):
+    __slots__ = ("_options",)
+
+    def __init__(
+        self, values: tuple[object, ...], named: dict[str, object], *options: bool
+    ) -> None:
+        super().__init__(*values, **named)
+        self._options = options
+
+    def __repr__(self) -> str:
+        return f"C{super().__repr__()}"
+
+    def given(self, values_of: Callable[[object], object]) -> DataTable:
+        columns = []
+        for at, (name, value) in enumerate(numbered(self.values, self.named)):
+            own = at < len(self.values) and isinstance(value, Expr) and name_of(value._node)
+            columns.append((own or name, as_vector(values_of(value))))
+        return DataTable._of(bind.cross_product(columns, *self._options))
+
+
 def CJ(*values: object, sorted: bool = True, unique: bool = False, **named: object) -> DataTable:
     """Every combination of the values: sorted and keyed, unless `sorted` is false.
 
     `unique` first drops repeats from each. Unnamed columns are V1, V2 and so on.
+    With expressions, it is for `i` alone, and each is named after its first column.
     """
     for option, value in (("sorted", sorted), ("unique", unique)):
         if not isinstance(value, bool):
@@ -20,8 +47,10 @@ def CJ(*values: object, sorted: bool = True, unique: bool = False, **named: obje
                 f"{option}= is an option of CJ, either True or False. For a column of that name, "
                 "give it another and call .setnames() on the result."
             )
-    columns = [(name, as_vector(value)) for name, value in numbered(values, named)]
-    return DataTable._of(bind.cross_product(columns, sorted, unique))
+    combinations = _Combinations(values, named, sorted, unique)
+    if combinations.reads_table:
+        return cast(DataTable, combinations)  # which it will be, once a query has computed it
+    return combinations.given(lambda value: value)
 
 
 def SJ(*values: object, **named: object) -> DataTable:
@@ -30,6 +59,7 @@ def SJ(*values: object, **named: object) -> DataTable:
     return DataTable._of(keys.keyed(frame, tuple(frame.columns)))
 
 
+@checks_keywords
 def rbindlist(
     tables: object, fill: bool = False, idcol: str | bool | None = None, use_names: bool = True
 ) -> DataTable:
@@ -68,6 +98,7 @@ def fsetequal(x: object, y: object, all: bool = False) -> bool:
     return sets.are_equal(as_frame(x), as_frame(y), checked_flag("all", all))
 
 
+@checks_keywords
 def foverlaps(
     X: object,
     Y: object,

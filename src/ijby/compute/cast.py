@@ -81,6 +81,10 @@ def as_text(vector: Vector) -> Vector:
     if vector.dtype is BOOL:
         codes = Vector(STR, vector.data.astype(np.int32), pool=from_values(["False", "True"]).pool)
         return codes.without(vector.mask)
+    if vector.dtype.kind in (Kind.DATETIME, Kind.TIME):
+        from ijby.compute.time_text import iso_text  # which builds on this module
+
+        return iso_text(vector)
     if vector.dtype.is_ordered and vector.dtype.kind is not Kind.DURATION:
         return text.coded_if_repeating(from_arrow(to_arrow(vector).cast("large_string")))
     strings = [None if value is None else str(value) for value in to_list(vector)]

@@ -53,6 +53,8 @@ def mismatch(problem: str, a: Vector, b: Vector) -> KindError:
         hint = "One has a time zone and one has none: give both a zone, or neither."
     elif "date" in families and families & {"datetime", "zoned datetime"}:
         hint = "A date is a whole day: use two dates, or two datetimes."
+    elif families == {"duration", "number"}:
+        hint = "Give the number a unit, as in timedelta(days=30), or take .dt.days() of the other."
     else:
         hint = "Convert one of them with .astype()."
     return KindError(f"{problem.format(described(a), described(b))}. {hint}")

@@ -14,18 +14,23 @@ from ijby.compute.groups import Groups, Runs, whole
 from ijby.compute.logic import is_true, select
 from ijby.compute.matching import Ranges, contains, in_order_of, match
 from ijby.compute.ordering import sort_rows
+from ijby.compute.patterns import for_letters_of
 from ijby.compute.reductions import count, quantile
 from ijby.compute.sequences import frank, running_extreme
-from ijby.data.arrays import Positions, either, filled, gather, which
+from ijby.data.arrays import Positions, allocate, either, filled, gather, sequence, which
 from ijby.data.arrow import from_arrow, pool_to_arrow
 from ijby.data.dtypes import BOOL, CATEGORY, Kind
 from ijby.data.pool import Pool
 from ijby.data.python import from_scalar, from_values, item, present_among, to_list
+from ijby.data.threads import in_parts
 from ijby.data.vector import Vector
 from ijby.errors import InvalidError, KindError, LimitError, listed, shown
 
 _CANNOT_COMPARE = "cannot compare {} with {}"
 _MAX_BINS = 100_000
+# Up to this many breaks, comparing a cached block with each is faster than a search for each value.
+_COUNTED_BREAKS = 64
+_CACHED_ROWS = 1 << 16
 
 
 class Among(NamedTuple):
@@ -95,17 +100,42 @@ def cut(
     breaks = breaks.take(sort_rows([breaks]).order)
     edges = to_list(breaks)
     if len(edges) < 2 or None in edges or len(set(edges)) < len(edges):
-        raise InvalidError(f"cut needs two or more distinct breaks, not {listed(edges)}.")
+        raise InvalidError(
+            f"cut needs two or more distinct breaks, not {listed(edges)}. For bins of equal width, "
+            "give np.linspace(lo, hi, n + 1); for bins of equal count, use .qcut(n)."
+        )
     labels = _interval_labels(edges, right, include_lowest) if labels is None else labels
     levels = _levels(labels, len(edges) - 1)
 
-    ranges = Ranges.everything(len(breaks), len(vector), None)
-    codes = _places(ranges, breaks, vector, past_equal=not right) - 1
-    codes[codes == len(labels)] = -1
+    passed = _breaks_passed(vector, breaks, right)
     if include_lowest:
         end = 0 if right else len(labels)
-        codes[is_true(compare(vector, breaks.read(end, end + 1), "=="))] = max(end - 1, 0)
-    return Vector(CATEGORY, codes, pool=levels).without(vector.missing())
+        passed[is_true(compare(vector, breaks.read(end, end + 1), "=="))] = max(end, 1)
+    codes = gather(sequence(len(labels)), passed, base=1)
+    return Vector(CATEGORY, codes, pool=levels)
+
+
+def _breaks_passed(vector: Vector, breaks: Vector, right: bool) -> Positions:
+    """How many of the sorted breaks lie below each value, or unless `right` at it too. A missing
+    value passes none or all.
+    """
+    if len(breaks) > _COUNTED_BREAKS or vector.dtype.is_text:
+        ranges = Ranges.everything(len(breaks), len(vector), None)
+        return _places(ranges, breaks, vector, past_equal=not right)
+    edges, vector, _ = in_order_of(*of_one_family(breaks, vector, _CANNOT_COMPARE))
+    passes = np.greater if right else np.greater_equal
+    passed = allocate(len(vector), np.int32)
+
+    def count_some(rows: slice) -> None:
+        for start in range(rows.start, rows.stop, _CACHED_ROWS):
+            block = slice(start, min(start + _CACHED_ROWS, rows.stop))
+            counts = np.zeros(block.stop - start, np.uint8)
+            for edge in edges.data:
+                counts += passes(vector.data[block], edge).view(np.uint8)
+            passed[block] = counts if vector.mask is None else counts * ~vector.mask[block]
+
+    in_parts(len(vector), count_some)
+    return passed
 
 
 def _levels(labels: Sequence[str], intervals: int) -> Pool:
@@ -132,6 +162,17 @@ def _interval_labels(edges: Sequence[Any], right: bool, include_lowest: bool) ->
     ]
 
 
+def _quantiles(vector: Vector, present: int, n: int) -> Vector:
+    """At 0, 1/n and so on up to 1, each from its two neighbours in one sort."""
+    order = sort_rows([vector]).order
+    edges = []
+    for k in range(n + 1):
+        below, share = divmod(k * (present - 1), n)
+        pair = vector.take(order[below : min(below + 2, present)])
+        edges.append(quantile(whole(len(pair)), pair, share / n, True))
+    return concat(edges)
+
+
 def qcut(groups: Groups, vector: Vector, n: int, labels: Sequence[str] | None) -> Vector:
     """Cuts each group at its own quantiles. Over several groups, the default labels are 1 to n."""
     if not vector.dtype.is_number and not vector.dtype.is_temporal:
@@ -140,7 +181,7 @@ def qcut(groups: Groups, vector: Vector, n: int, labels: Sequence[str] | None) -
         raise LimitError(f"qcut makes at most {_MAX_BINS:,} bins, not {n:,}.")
     counts = count(groups, vector, skipna=True)
     if groups.count == 1 and counts.data[0]:
-        edges = to_list(concat([quantile(groups, vector, k / n, True) for k in range(n + 1)]))
+        edges = to_list(_quantiles(vector, int(counts.data[0]), n))
         if len(set(edges)) <= n:
             raise InvalidError(
                 f"the quantiles {listed(edges)} repeat, so some of {n} bins would be "
@@ -201,9 +242,14 @@ def like(vector: Vector, pattern: str, ignore_case: bool, fixed: bool) -> Vector
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    search = pc.match_substring if fixed else pc.match_substring_regex
+    def search(strings: Any) -> Any:
+        if fixed:
+            return pc.match_substring(strings, pattern, ignore_case=ignore_case)
+        regex = for_letters_of(strings, pattern)
+        return pc.match_substring_regex(strings, regex, ignore_case=ignore_case)
+
     try:
-        return on_strings(vector, lambda s: search(s, pattern, ignore_case=ignore_case), "like")
+        return on_strings(vector, search, "like")
     except pa.ArrowInvalid as error:
         raise InvalidError(
             f"{shown(pattern)} is not a regular expression that RE2 takes: {shown(str(error))}. "

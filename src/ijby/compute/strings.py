@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial, reduce
-from itertools import count
 from typing import Any
 
 import numpy as np
@@ -13,18 +12,15 @@ from ijby.compute import text
 from ijby.compute.cast import astype
 from ijby.compute.exact import blank, described
 from ijby.compute.lookup import on_strings
-from ijby.data.arrays import Array, gather
-from ijby.data.arrow import from_arrow, pool_to_arrow, to_arrow
+from ijby.compute.patterns import for_letters_of, with_named_groups
+from ijby.data.arrays import Array, Positions, gather
+from ijby.data.arrow import from_arrow, pool_to_arrow
 from ijby.data.dtypes import INT64, STR, DType, Kind, carried
 from ijby.data.pool import Pool
 from ijby.data.python import from_scalar, item
+from ijby.data.threads import in_parts
 from ijby.data.vector import Vector
 from ijby.errors import InvalidError, KindError, shown
-
-# The parts of a pattern in which a parenthesis is no group, and then what opens a group.
-_PATTERN_PARTS = re.compile(
-    r"\\Q.*?(?:\\E|\Z)|\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]])*\]|(\((?!\?)|\(\?P?<\w+>)", re.DOTALL
-)
 
 
 def checked_strings(vector: Vector, what: str) -> Vector:
@@ -79,6 +75,12 @@ def _by_pattern(vector: Vector, function: Callable[[Any], Any], pattern: str, wh
     raise InvalidError(f"the regular expression {shown(pattern)} cannot be used: {problem}.")
 
 
+def _substituted(pattern: str, new: str, strings: Any) -> Any:
+    import pyarrow.compute as pc
+
+    return pc.replace_substring_regex(strings, for_letters_of(strings, pattern), new)
+
+
 def replace_first(vector: Vector, old: str, new: str, regex: bool) -> Vector:
     """Arrow's own limit on a pattern's matches loses their context, on which \\b depends."""
     import pyarrow.compute as pc
@@ -89,8 +91,7 @@ def replace_first(vector: Vector, old: str, new: str, regex: bool) -> Vector:
     new = new if regex else new.replace("\\", "\\\\")
 
     def replaced(pattern: str, by: str) -> Vector:
-        function = partial(pc.replace_substring_regex, pattern=pattern, replacement=by)
-        return _by_pattern(vector, function, old, ".str.replace()")
+        return _by_pattern(vector, partial(_substituted, pattern, by), old, ".str.replace()")
 
     replace(from_scalar(""), old, new, regex=True)  # for the pattern's own error
     through_match = replaced(f"(?:{old})(?s:.*)", new)
@@ -98,15 +99,11 @@ def replace_first(vector: Vector, old: str, new: str, regex: bool) -> Vector:
 
 
 def replace(vector: Vector, old: str, new: str, regex: bool) -> Vector:
-    import pyarrow.compute as pc
-
     if old and not regex:
         return by_arrow(vector, "replace", "replace_substring", (old, new))
     # Arrow's literal search does not take empty text, which as a pattern means the same.
     new = new if regex else new.replace("\\", "\\\\")
-    return _by_pattern(
-        vector, lambda s: pc.replace_substring_regex(s, old, new), old, ".str.replace()"
-    )
+    return _by_pattern(vector, partial(_substituted, old, new), old, ".str.replace()")
 
 
 def extract(vector: Vector, pattern: str) -> Vector:
@@ -114,13 +111,9 @@ def extract(vector: Vector, pattern: str) -> Vector:
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    numbers = count()
-    named = _PATTERN_PARTS.sub(lambda m: f"(?P<g{next(numbers)}>" if m[1] else m[0], pattern)
-    if next(numbers) == 0:
-        named = f"(?P<g0>{pattern})"
-
     def first_group(strings: Any) -> Any:
         pc.match_substring_regex(pool_to_arrow(Pool.of([""], True)), pattern)  # for its own error
+        named = with_named_groups(for_letters_of(strings, pattern))
         found = pc.struct_field(pc.extract_regex(strings, named), "g0")
         if pc.min(pc.binary_length(found)).as_py() != 0:
             return found
@@ -130,13 +123,25 @@ def extract(vector: Vector, pattern: str) -> Vector:
     return _by_pattern(vector, first_group, pattern, ".str.extract()")
 
 
-def split(vector: Vector, sep: str, names: Sequence[str] | None) -> Vector:
-    """Lists of parts for `part`, with no more than `names`. As in R, an empty last one is none."""
+def split_strings(pool: Pool, sep: str) -> Any:
+    """An Arrow list of the parts of each string."""
+    import pyarrow as pa
     import pyarrow.compute as pc
 
+    strings, pieces = pool_to_arrow(pool), {}
+
+    def split_some(rows: slice) -> None:
+        pieces[rows.start] = pc.split_pattern(strings[rows], sep)
+
+    in_parts(len(pool), split_some)
+    return pa.concat_arrays([pieces[at] for at in sorted(pieces)]) if len(pieces) > 1 else pieces[0]
+
+
+def split(vector: Vector, sep: str, names: Sequence[str] | None) -> Vector:
+    """Lists of parts for `part`, with no more than `names`. As in R, an empty last one is none."""
     vector = checked_strings(vector, "tstrsplit")
-    lists = pc.split_pattern(pool_to_arrow(vector.pool), sep)
-    parts = gather(_counted(lists)[1], vector.data, fill=0)
+    lists = split_strings(vector.pool, sep)
+    parts = gather(_counted(lists)[2], vector.data, fill=0)
     if names is not None and (surplus := parts > len(names)).any():
         row = int(surplus.argmax())
         raise InvalidError(
@@ -147,20 +152,28 @@ def split(vector: Vector, sep: str, names: Sequence[str] | None) -> Vector:
     return Vector(carried(lists.type), vector.data, carried=lists)
 
 
-def _counted(lists: Any) -> tuple[Array, Array]:
-    """Each list's first part among all parts, and how many it has."""
-    import pyarrow.compute as pc
-
-    offsets = from_arrow(lists.offsets).data
-    last_lengths = gather(from_arrow(pc.binary_length(lists.values)).data, offsets[1:], base=1)
-    return offsets[:-1], np.diff(offsets) - (last_lengths == 0)
+def _counted(lists: Any) -> tuple[Pool, Positions, Array]:
+    """All the parts, on Arrow's buffers; each list's first among them; and how many it has."""
+    _, ends, letters = lists.values.buffers()
+    pool = Pool(
+        np.frombuffer(ends, np.int64, len(lists.values) + 1),
+        np.frombuffer(letters or b"", np.uint8),
+        distinct=False,
+    )
+    offsets = np.frombuffer(lists.buffers()[1], np.int32, len(lists) + 1)
+    ends_empty = gather(pool.offsets[1:] == pool.offsets[:-1], offsets[1:], base=1)
+    return pool, offsets[:-1], np.diff(offsets) - ends_empty
 
 
 def part(lists: Vector, at: int) -> Vector:
-    firsts, sizes = _counted(lists.carried)
+    """Unless the text repeats, the columns of its parts share one pool, and nothing is copied."""
+    pool, firsts, sizes = _counted(lists.carried)
     places, absent = (firsts + at, at >= sizes) if at >= 0 else (firsts + sizes + at, -at > sizes)
-    parts = lists.carried.values.take(to_arrow(Vector.of(places, absent)))
-    return text.coded_if_repeating(from_arrow(parts)).take(lists.data)
+    places[absent] = -1
+    if 2 * len(places) > len(lists):
+        return text.compact(Vector(STR, gather(places, lists.data), pool=pool))
+    parts = text.every_string(pool.take(places)).without(absent)
+    return text.coded_if_repeating(parts).take(lists.data)
 
 
 def affixed(vector: Vector, name: str, affixes: Sequence[str]) -> Vector:

@@ -14,7 +14,7 @@ from ijby.compute import calendar, text, zones
 from ijby.compute.calendar import Counts
 from ijby.compute.exact import described
 from ijby.compute.grouping import find_groups
-from ijby.compute.strings import checked_strings
+from ijby.compute.strings import checked_strings, replace
 from ijby.compute.times import (
     SECOND,
     WITH_DAYS,
@@ -133,6 +133,18 @@ def strftime(vector: Vector, tokens: Sequence[Token]) -> Vector:
     np.cumsum(used.sum(axis=1), out=offsets[1:])
     strings = text.coded_if_repeating(text.every_string(Pool(offsets, cells[used], False)))
     return groups.spread(strings).without(vector.mask)
+
+
+def iso_text(vector: Vector) -> Vector:
+    """Datetimes or times, with a fraction only where they have one."""
+    dtype = vector.dtype
+    digits = len(str(SECOND // NANOSECONDS[dtype.unit])) - 1
+    vector = checked(vector, ".astype(str)", (Kind.DATETIME, Kind.TIME))
+    fraction = f".%{digits}f" if (vector.data % 10**digits).any() else ""
+    offset = {None: "", "UTC": "Z"}.get(dtype.zone, "%:z")
+    format = ("%T" if dtype is TIME else "%F %T") + fraction + offset
+    written = strftime(vector, tokens_to_write(format))
+    return replace(written, "." + "0" * digits, "", regex=False) if fraction else written
 
 
 def _pieces(token: Token, clock: Clock, dtype: DType) -> list[Array]:

@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ijby import _native
-from ijby.compute.exact import described
+from ijby.compute.cast import together
+from ijby.compute.exact import blank, described
 from ijby.compute.groups import Groups
+from ijby.compute.logic import select
 from ijby.compute.reductions import as_floats
 from ijby.compute.threads import run_ufunc
 from ijby.data.arrays import Array, Mask, Positions, allocate, filled, scatter, sequence, which
@@ -36,6 +38,7 @@ class Window(NamedTuple):
     n: Vector | None
     align: str
     partial: bool
+    fill: Vector | None
 
 
 class _Edges(NamedTuple):
@@ -65,7 +68,7 @@ def roll(
     _KERNELS[name](values, edges, skipna, out)
     if name == "frollsd":
         out = run_ufunc(np.sqrt, out)
-    return groups.restored(Vector.of(out, undefined))
+    return groups.restored(_padded(Vector.of(out, undefined), edges, undefined, window.fill))
 
 
 def roll_function(
@@ -77,8 +80,7 @@ def roll_function(
     skipna: bool,
 ) -> Vector:
     edges, undefined = _edges(groups, window, columns)
-    los, his = allocate(groups.nrow, np.int32), allocate(groups.nrow, np.int32)
-    _native.window_edges(edges, los, his)
+    los, his = _bounds(edges, groups.nrow)
     rows = which(los >= 0 if undefined is None else (los >= 0) & ~undefined)
     los, his, vector = los[rows], his[rows], groups.arranged(vector)
     if skipna and (missing := vector.missing()) is not None:
@@ -93,9 +95,24 @@ def roll_function(
         [function(array[lo:hi]) for lo, hi in zip(los.tolist(), his.tolist(), strict=True)]
     )
     if results.is_untyped():
-        return Vector(FLOAT64, filled(groups.nrow, np.nan, np.float64))
+        results = blank(FLOAT64, len(rows))
     places = scatter(sequence(len(rows)), rows, filled(groups.nrow, -1, np.int32))
-    return groups.restored(results.take(places))
+    return groups.restored(_padded(results.take(places), edges, undefined, window.fill))
+
+
+def _bounds(edges: _Edges, nrow: int) -> tuple[Positions, Positions]:
+    """Each window's first row and the row after its last; -1 where it passes an end."""
+    los, his = allocate(nrow, np.int32), allocate(nrow, np.int32)
+    _native.window_edges(edges, los, his)
+    return los, his
+
+
+def _padded(results: Vector, edges: _Edges, undefined: Mask | None, fill: Vector | None) -> Vector:
+    if fill is None:
+        return results
+    incomplete = _bounds(edges, len(results))[0] < 0
+    results, fill = together(results, fill)
+    return select(incomplete if undefined is None else incomplete & ~undefined, fill, results)
 
 
 def ewm_mean(groups: Groups, vector: Vector, alpha: float, adjust: bool) -> Vector:

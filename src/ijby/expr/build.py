@@ -9,6 +9,7 @@ from ijby.data.arrays import MAX_ROWS
 from ijby.data.python import from_scalar, item
 from ijby.errors import InvalidError, KindError, check_choice, checked_count, shown
 from ijby.expr.nodes import Kind, Node, column, transform, walk
+from ijby.keywords import checks_keywords
 
 _PLAIN_SCALARS = {int, float, bool, str, type(None)}
 _CONSTANT = Kind.CONSTANT
@@ -107,6 +108,7 @@ class order(Clause):
 
     __slots__ = ("rule",)
 
+    @checks_keywords
     def __init__(self, *columns: object, na_last: bool = True) -> None:
         check_choice("na_last", na_last, (True, False))
         if not (by := sort_keys(named_nodes(columns))):
@@ -133,6 +135,11 @@ def rule_of(index: object) -> Node:
     if isinstance(index, order):
         return index.rule
     if isinstance(index, slice):
+        if any(isinstance(part, HoldsNode) for part in (index.start, index.stop)):
+            raise KindError(
+                "a slice has the same bounds in every group. For a computed number of rows, "
+                "write a condition, as in SD[rowid() <= N // 2]."
+            )
         start, stop, step = checked_slice(index)
         return call(Kind.RULE, picks.by_slice, "slice", start=start, stop=stop, step=step)
     if isinstance(index, str | tuple | None):

@@ -22,6 +22,7 @@ from ijby.expr.nodes import Kind, Node
 from ijby.expr.text import TextMethods
 from ijby.expr.time import TimeMethods
 from ijby.expr.windows import WindowMethods
+from ijby.keywords import methods_check_keywords
 
 Reduced = TypeVar("Reduced")  # what a reduction gives: an expression, or for a Column a value
 
@@ -49,6 +50,7 @@ def _as_values(values: object) -> object:
     return list(values) if isinstance(values, set | frozenset | Mapping) else values
 
 
+@methods_check_keywords
 class Methods(TextMethods, TimeMethods, WindowMethods, Generic[Reduced]):
     __slots__ = ()
 

@@ -21,6 +21,7 @@ from ijby.errors import (
 from ijby.expr.namespace import Namespace, Owner
 from ijby.expr.nodes import Kind, Node
 from ijby.expr.operators import Operators
+from ijby.keywords import methods_check_keywords
 
 _WIDEST_PAD = 10_000
 _FURTHEST = 2**31 - 1  # a position beyond any string, on which Arrow does not overflow
@@ -32,6 +33,7 @@ def _unicode(option: str, value: object) -> str:
     return text
 
 
+@methods_check_keywords
 class Text(Namespace[Owner]):
     """Functions of text. They count code points, pass missing on, and take a category's labels."""
 
@@ -188,6 +190,7 @@ def _parts(
     }
 
 
+@methods_check_keywords
 class TextMethods(Operators):
     __slots__ = ()
 

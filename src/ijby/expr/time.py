@@ -12,6 +12,7 @@ from ijby.data.dtypes import NANOSECONDS, Kind, tzinfo_of
 from ijby.errors import InvalidError, KindError, check_choice, checked_text, listed, shown
 from ijby.expr.namespace import Namespace, Owner
 from ijby.expr.operators import Operators
+from ijby.keywords import methods_check_keywords
 
 
 def checked_zone(zone: object) -> str:
@@ -36,6 +37,7 @@ def _nanoseconds_in(unit: object) -> int:
     )
 
 
+@methods_check_keywords
 class _Uncalled(partial[Any]):
     """A bound method that refuses to be compared. In pandas `.dt.year == 2031` is a test; on an
     ordinary method it would quietly be False.
@@ -60,6 +62,7 @@ def _to_be_called(method: _Method) -> _Method:
     return cast(_Method, property(bound, doc=method.__doc__))
 
 
+@methods_check_keywords
 class Time(Namespace[Owner]):
     """Functions of dates, times and durations. A zoned datetime is read on its own clock."""
 
@@ -237,6 +240,7 @@ class Time(Namespace[Owner]):
         )
 
 
+@methods_check_keywords
 class TimeMethods(Operators):
     __slots__ = ()
 

@@ -10,8 +10,10 @@ from ijby.errors import InvalidError, KindError, check_choice, checked_flag, sho
 from ijby.expr.build import named_nodes, to_node
 from ijby.expr.nodes import Kind, Node
 from ijby.expr.operators import Operators
+from ijby.keywords import methods_check_keywords
 
 
+@methods_check_keywords
 class WindowMethods(Operators):
     __slots__ = ()
 
@@ -24,6 +26,7 @@ class WindowMethods(Operators):
         partial: bool,
         skipna: bool,
         index: object,
+        fill: object,
         **options: Any,
     ) -> Self:
         check_choice("align", align, ("right", "left", "center"))
@@ -36,8 +39,13 @@ class WindowMethods(Operators):
             if len(indexes := named_nodes([index])) != 1:
                 raise InvalidError(f"index= is one column, not {shown(index)}.")
             columns += indexes
+        if (padding := to_node(fill)).kind is not Kind.CONSTANT:
+            raise KindError(f"fill is one value, such as 0, not {shown(fill)}.")
         options["window"] = windows.Window(
-            width.op if is_fixed else None, align, checked_flag("partial", partial)
+            width.op if is_fixed else None,
+            align,
+            checked_flag("partial", partial),
+            None if fill is None else padding.op,
         )
         options["skipna"] = checked_flag("skipna", skipna)
         node = Node(Kind.IN_ROW_ORDER, op, f".{label}", (self._node, *columns), options)
@@ -45,9 +53,16 @@ class WindowMethods(Operators):
         return result
 
     def _roll(
-        self, name: str, n: object, align: str, partial: bool, skipna: bool, index: object
+        self,
+        name: str,
+        n: object,
+        align: str,
+        partial: bool,
+        skipna: bool,
+        index: object,
+        fill: object,
     ) -> Self:
-        return self._rolling(windows.roll, name, n, align, partial, skipna, index, name=name)
+        return self._rolling(windows.roll, name, n, align, partial, skipna, index, fill, name=name)
 
     def frollsum(
         self,
@@ -56,15 +71,16 @@ class WindowMethods(Operators):
         partial: bool = False,
         skipna: bool = False,
         index: object = None,
+        fill: object = None,
     ) -> Self:
         """The sum of each row and the n - 1 before it, as a float.
 
         `n` may be an expression, with a width for each row. With `index`, it is a span of that
         column's values, such as a timedelta. `align` is the row's place in its window: "right",
-        "left" or "center". A window that passes an end of the group gives a missing value, unless
-        `partial`; so does one that holds a missing value, unless `skipna`.
+        "left" or "center". A window that passes an end of the group gives `fill`, unless
+        `partial`. One that holds a missing value gives a missing value, unless `skipna`.
         """
-        return self._roll("frollsum", n, align, partial, skipna, index)
+        return self._roll("frollsum", n, align, partial, skipna, index, fill)
 
     def frollmean(
         self,
@@ -73,9 +89,10 @@ class WindowMethods(Operators):
         partial: bool = False,
         skipna: bool = False,
         index: object = None,
+        fill: object = None,
     ) -> Self:
         """The mean of each window. The options are those of `frollsum`."""
-        return self._roll("frollmean", n, align, partial, skipna, index)
+        return self._roll("frollmean", n, align, partial, skipna, index, fill)
 
     def frollmin(
         self,
@@ -84,9 +101,10 @@ class WindowMethods(Operators):
         partial: bool = False,
         skipna: bool = False,
         index: object = None,
+        fill: object = None,
     ) -> Self:
         """The least value of each window. The options are those of `frollsum`."""
-        return self._roll("frollmin", n, align, partial, skipna, index)
+        return self._roll("frollmin", n, align, partial, skipna, index, fill)
 
     def frollmax(
         self,
@@ -95,9 +113,10 @@ class WindowMethods(Operators):
         partial: bool = False,
         skipna: bool = False,
         index: object = None,
+        fill: object = None,
     ) -> Self:
         """The greatest value of each window. The options are those of `frollsum`."""
-        return self._roll("frollmax", n, align, partial, skipna, index)
+        return self._roll("frollmax", n, align, partial, skipna, index, fill)
 
     def frollmedian(
         self,
@@ -106,9 +125,10 @@ class WindowMethods(Operators):
         partial: bool = False,
         skipna: bool = False,
         index: object = None,
+        fill: object = None,
     ) -> Self:
         """The median of each window. The options are those of `frollsum`."""
-        return self._roll("frollmedian", n, align, partial, skipna, index)
+        return self._roll("frollmedian", n, align, partial, skipna, index, fill)
 
     def frollvar(
         self,
@@ -117,9 +137,10 @@ class WindowMethods(Operators):
         partial: bool = False,
         skipna: bool = False,
         index: object = None,
+        fill: object = None,
     ) -> Self:
         """The sample variance of each window. The options are those of `frollsum`."""
-        return self._roll("frollvar", n, align, partial, skipna, index)
+        return self._roll("frollvar", n, align, partial, skipna, index, fill)
 
     def frollsd(
         self,
@@ -128,9 +149,10 @@ class WindowMethods(Operators):
         partial: bool = False,
         skipna: bool = False,
         index: object = None,
+        fill: object = None,
     ) -> Self:
         """The sample standard deviation of each window. The options are those of `frollsum`."""
-        return self._roll("frollsd", n, align, partial, skipna, index)
+        return self._roll("frollsd", n, align, partial, skipna, index, fill)
 
     def frollprod(
         self,
@@ -139,9 +161,10 @@ class WindowMethods(Operators):
         partial: bool = False,
         skipna: bool = False,
         index: object = None,
+        fill: object = None,
     ) -> Self:
         """The product of each window. The options are those of `frollsum`."""
-        return self._roll("frollprod", n, align, partial, skipna, index)
+        return self._roll("frollprod", n, align, partial, skipna, index, fill)
 
     def frollapply(
         self,
@@ -151,6 +174,7 @@ class WindowMethods(Operators):
         partial: bool = False,
         skipna: bool = False,
         index: object = None,
+        fill: object = None,
     ) -> Self:
         """Calls `fn` with each window, as a read-only array. The options are `frollsum`'s, but
         without `skipna` it gets the missing values too.
@@ -158,7 +182,7 @@ class WindowMethods(Operators):
         if not callable(fn):
             raise KindError(f"frollapply takes a width and then a function, not {shown(fn)}.")
         return self._rolling(
-            windows.roll_function, "frollapply", n, align, partial, skipna, index, function=fn
+            windows.roll_function, "frollapply", n, align, partial, skipna, index, fill, function=fn
         )
 
     def ewm_mean(

@@ -3,7 +3,7 @@
 import datetime
 import enum
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from numbers import Real
 from typing import Any, Final, NamedTuple
 
@@ -16,6 +16,7 @@ from ijby.data.frame import Frame, checked_name
 from ijby.errors import InvalidError, KindError, check_choice, checked_flag, listed, shown
 from ijby.expr.build import Clause, HoldsNode, named_nodes, to_node
 from ijby.expr.nodes import Kind, Node, column, terms_of, walk
+from ijby.keywords import checks_keywords
 
 
 class _EachI(enum.Enum):
@@ -116,7 +117,10 @@ def assignments(names: object, value: object) -> dict[str, object]:
 
 
 class J(Clause):
-    """Values to look up in a table's key, or in the columns of `on`. Scalars are repeated."""
+    """Values to look up in a table's key, or in the columns of `on`. Scalars are repeated.
+
+    An expression is computed on the table itself, as in `J(f.parent)`.
+    """
 
     __slots__ = ("named", "values")
 
@@ -131,13 +135,20 @@ class J(Clause):
         parts = [*map(shown, self.values), *(f"{k}={shown(v)}" for k, v in self.named.items())]
         return f"J({', '.join(parts)})"
 
+    @property
+    def reads_table(self) -> bool:
+        given = (*self.values, *self.named.values())
+        return any(isinstance(value, HoldsNode) and value._node.free for value in given)
+
+    def given(self, values_of: Callable[[object], object]) -> object:
+        """With what each argument comes to in the table that is searched."""
+        named = {name: values_of(value) for name, value in self.named.items()}
+        return J(*map(values_of, self.values), **named)
+
     def frame(self) -> Frame:
-        if any(
-            isinstance(v, HoldsNode) and v._node.free for v in (*self.values, *self.named.values())
-        ):
+        if self.reads_table:
             raise KindError(
-                'J takes values, not expressions. For a column write DT["x"], and for several a '
-                "table, DT[:, {...}]. To filter, put the condition in i."
+                f'{self!r} has no values outside i. Give it a Column instead, as in DT["x"].'
             )
         return frame_of_columns(numbered(self.values, self.named))
 
@@ -190,6 +201,7 @@ class on(Clause):
         "validate",
     )
 
+    @checks_keywords
     def __init__(
         self,
         *conditions: object,

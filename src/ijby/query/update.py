@@ -13,11 +13,12 @@ from ijby.compute.keys import keyed
 from ijby.compute.reductions import count_distinct, end
 from ijby.data.arrays import Positions, filled, sequence, which
 from ijby.data.frame import Frame, Names, checked_name
-from ijby.data.python import from_scalar, item
+from ijby.data.python import item
 from ijby.data.rows import Rows
 from ijby.data.state import Cell, Patch, State
 from ijby.data.vector import Vector
 from ijby.errors import InvalidError, checked_count, in_clause, shown
+from ijby.expr.build import to_node
 from ijby.expr.expression import Expr
 from ijby.expr.nodes import Kind
 from ijby.query.cells import cell_of, is_mostly_overwritten
@@ -50,11 +51,12 @@ def values_of(clause: let, scope: Scope, any_length: bool) -> dict[str, Vector]:
     for name, node in items:
         if name is None and node.kind is not Kind.FUNCTION:
             raise InvalidError(f"let needs a name for {node!r}, as in let(name=...).")
-    values: dict[str, Vector] = {}
     if not scope.groups.count:  # a function is then not called, but its column still appears
-        values = {
-            name: from_scalar(None) for name, node in items if name and node.kind is Kind.FUNCTION
-        }
+        items = [
+            (name, to_node(None) if name and node.kind is Kind.FUNCTION else node)
+            for name, node in items
+        ]
+    values: dict[str, Vector] = {}
     results, rows = computed(items, scope)[0], scope.groups
     if any_length:
         rows = common_groups([result.value for result in results], 1) or whole(1)

@@ -6,12 +6,15 @@ from ijby.column import Column
 from ijby.data.frame import Frame
 from ijby.data.state import State
 from ijby.data.vector import Vector
-from ijby.errors import InvalidError, checked_flag
+from ijby.errors import InvalidError, checked_flag, in_clause
 from ijby.expr.expression import Expr, I
 from ijby.query import lookup, run
 from ijby.query.clauses import Anti, J, by, having, let, on
+from ijby.query.evaluate import evaluate
 from ijby.query.names import means_columns
 from ijby.query.parse import ALL, Query, parse, parse_keywords
+from ijby.query.scope import Scope
+from ijby.query.selection import Selection
 from ijby.settings import current
 
 _Several: TypeAlias = list[Any] | dict[str, Any] | slice | let | by | having | on
@@ -81,6 +84,8 @@ class Queries(State):
         return self._run(parse_keywords(i, I if which else j, clauses, named, options, verbose))
 
     def _run(self, query: Query) -> Any:
+        if isinstance(query.i, (J, Anti)):
+            query.i = computed_lookup(self, query.i)
         if isinstance(query.j, let):
             run.write(self, query)
             return self
@@ -91,6 +96,21 @@ class Queries(State):
 
     def __invert__(self) -> Anti:
         return Anti(self)
+
+
+def computed_lookup(table: State, i: object) -> object:
+    """`i`, with any expressions in its `J` or `CJ` computed on the table."""
+    if isinstance(i, Anti):
+        return Anti(computed_lookup(table, i.other))
+    if not isinstance(i, J) or not i.reads_table:
+        return i
+    scope = Scope(Selection.everything(table._frame), table._of)
+
+    def values_of(value: object) -> object:
+        return Column(evaluate(value._node, scope).vector) if isinstance(value, Expr) else value
+
+    with in_clause("i"):
+        return i.given(values_of)
 
 
 def is_text(brackets: object) -> bool:

@@ -7,10 +7,12 @@ from typing import Self
 from ijby.data.frame import Names
 from ijby.data.state import State
 from ijby.errors import checked_flag
+from ijby.keywords import methods_check_keywords
 from ijby.query.names import names_of
 from ijby.verbs import dcast, explode, melt, subtotals, transpose
 
 
+@methods_check_keywords
 class Reshaping(State):
     __slots__ = ()
 
@@ -44,6 +46,7 @@ class Reshaping(State):
     ) -> Self:
         """Long to wide: a row for each combination of `rows`, and a column for each of `cols`.
 
+        `rows` may be `...`, for the columns that neither `cols` nor `value` reads.
         `value` is a column, a reduction or a function, or a list or dict of them. A cell with no
         rows is `fill`. Without `drop`, combinations that do not occur are there too.
         `margins` is the label of a row and a column of totals.

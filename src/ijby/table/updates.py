@@ -10,14 +10,15 @@ from ijby.data.frame import Frame, Names
 from ijby.data.state import State
 from ijby.errors import InvalidError
 from ijby.expr.build import order
+from ijby.keywords import checks_keywords
 from ijby.query import run, update
 from ijby.query.clauses import assignments, let
 from ijby.query.evaluate import ordered_rows
 from ijby.query.names import names_of
-from ijby.query.parse import ALL, parse
+from ijby.query.parse import ALL, Query, parse
 from ijby.query.scope import Scope
 from ijby.query.selection import Selection
-from ijby.table.queries import is_text
+from ijby.table.queries import computed_lookup, is_text
 from ijby.verbs import arrange, bind
 
 
@@ -25,12 +26,12 @@ class Updates(State):
     __slots__ = ()
 
     def __setitem__(self, brackets: Any, value: object) -> None:
-        query = parse((ALL, brackets) if is_text(brackets) else brackets)
+        query = self._target(brackets)
         query.j = let(assignments(query.j, value))
         run.write(self, query)
 
     def __delitem__(self, brackets: Any) -> None:
-        query = parse((ALL, brackets) if is_text(brackets) else brackets)
+        query = self._target(brackets)
         if query.by or query.having or (query.j is not None and not query.takes_all_rows):
             raise InvalidError(
                 'del removes whole rows, del DT[i], or whole columns, del DT[:, "x"]. '
@@ -40,6 +41,11 @@ class Updates(State):
             self._change(lambda frame: run.without_rows(frame, query, self._of))
         else:
             self._change(lambda frame: arrange.without_columns(frame, names_of(frame, [query.j])))
+
+    def _target(self, brackets: Any) -> Query:
+        query = parse((ALL, brackets) if is_text(brackets) else brackets)
+        query.i = computed_lookup(self, query.i)
+        return query
 
     def _change(self, change: Callable[[Frame], Frame]) -> Self:
         with self._writer:
@@ -72,6 +78,7 @@ class Updates(State):
         """Keeps the order by some columns, without moving a row. `None` removes all indexes."""
         return self._change(lambda frame: keys.indexed(frame, _chosen(frame, "setindex", names)))
 
+    @checks_keywords
     def setorder(self, *columns: object, na_last: bool = True) -> Self:
         """Sorts the rows, as `DT[order(...)]` would."""
         rule = order(*columns, na_last=na_last).rule

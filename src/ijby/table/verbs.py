@@ -7,11 +7,13 @@ from ijby.compute.convert import as_frame
 from ijby.data.state import State
 from ijby.errors import checked_count, checked_flag
 from ijby.expr.expression import SD
+from ijby.keywords import methods_check_keywords
 from ijby.query.names import names_or_all
 from ijby.table.queries import Queries
 from ijby.verbs import distinct, gaps, groups, merge, summary
 
 
+@methods_check_keywords
 class Verbs(Queries):
     __slots__ = ()
 

@@ -31,7 +31,7 @@ from ijby.errors import (
 from ijby.expr.build import HoldsNode, to_node
 from ijby.expr.expand import name_of
 from ijby.expr.expression import f
-from ijby.expr.nodes import Kind, Node
+from ijby.expr.nodes import Kind, Node, columns_in
 from ijby.query.clauses import Item
 from ijby.query.scope import Scope, Wrap
 from ijby.query.select import computed, expanded, items_of
@@ -39,7 +39,7 @@ from ijby.query.selection import Selection
 from ijby.query.values import Value, as_rows
 from ijby.settings import current
 from ijby.verbs.axes import Axis, crossed, factors_of, pairs_of, size_of
-from ijby.verbs.groups import GroupColumns, calls_function, group_columns
+from ijby.verbs.groups import GroupColumns, as_by, calls_function, group_columns
 from ijby.verbs.headings import as_headings, check_distinct, check_width, optional_name
 
 _NO_COLUMNS = GroupColumns((), [], ())
@@ -83,10 +83,12 @@ def dcast(
         raise InvalidError(
             'R\'s formula a + b ~ c is two arguments: dcast(["a", "b"], "c", value).'
         )
-    with in_clause("rows"):
-        down = group_columns(frame, rows, wrap)
     with in_clause("cols"):
         across = group_columns(frame, cols, wrap)
+    with in_clause("rows"):
+        down = group_columns(
+            frame, _others(frame, cols, value, wrap) if rows is ... else rows, wrap
+        )
     scope = Scope(Selection.everything(frame), wrap)
     scope.plain = down.plain + across.plain
     with in_clause("value"):
@@ -108,6 +110,16 @@ def dcast(
             vectors += _laid_out(placed, fills.get(name), *shape)
     key = down.names if options.margins is None else ()
     return Frame(heads | dict(zip(names, vectors, strict=True)), key)
+
+
+def _others(frame: Frame, cols: object, value: object, wrap: Wrap) -> list[str]:
+    """R's `...`: the columns that neither `cols` nor `value` reads."""
+    scope = Scope(Selection.everything(frame), wrap)
+    items = [*expanded(as_by(cols).items, scope)[0], *_items(value, scope)]
+    if calls_function(items):
+        raise InvalidError("... cannot tell which columns a function reads. Name the rows' own.")
+    read = {column.op for _, node in items for column in columns_in(node)}
+    return [name for name in frame.columns if name not in read]
 
 
 def _items(value: object, scope: Scope) -> list[Item]:

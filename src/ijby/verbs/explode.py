@@ -8,8 +8,9 @@ import numpy as np
 
 from ijby.compute import text
 from ijby.compute.convert import as_vector
+from ijby.compute.strings import split_strings
 from ijby.data.arrays import Array, Positions, check_rows, expand, gather, offsets_of, segment_ids
-from ijby.data.arrow import from_arrow, pool_to_arrow, to_arrow
+from ijby.data.arrow import from_arrow, to_arrow
 from ijby.data.dtypes import OBJECT
 from ijby.data.frame import Frame, Names
 from ijby.data.python import from_objects, from_values, to_list
@@ -99,10 +100,8 @@ def _parts_of_text(vector: Vector, sep: str | None) -> _Parts:
     """Each string of the pool is split once."""
     if sep is None:
         raise InvalidError('text needs a separator to be split at, as in sep=",".')
-    import pyarrow.compute as pc
-
     vector = text.compact(vector)
-    values, starts, sizes = _parts_of_lists(pc.split_pattern(pool_to_arrow(vector.pool), sep))
+    values, starts, sizes = _parts_of_lists(split_strings(vector.pool, sep))
     return _Parts(values, gather(starts, vector.data), gather(sizes, vector.data, fill=0))
 
 

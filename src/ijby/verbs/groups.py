@@ -29,9 +29,13 @@ class GroupColumns(NamedTuple):
         return list(zip(self.names, self.vectors, strict=True))
 
 
-def group_columns(frame: Frame, given: object, wrap: Wrap) -> GroupColumns:
+def as_by(given: object) -> by:
     parts = given if isinstance(given, list | tuple) else [] if given is None else [given]
-    clause = given if isinstance(given, by) else by(*parts)
+    return given if isinstance(given, by) else by(*parts)
+
+
+def group_columns(frame: Frame, given: object, wrap: Wrap) -> GroupColumns:
+    clause = as_by(given)
     if clause.each_i:
         raise KindError("EACHI makes a group of each row of i in a join, and this is none.")
     scope = Scope(Selection.everything(frame), wrap)
