@@ -409,5 +409,19 @@ def test_text_of_a_datetime_shows_its_own_clock_and_only_a_fraction_that_it_has(
     assert zoned.astype(str).to_list() == [None if t is None else str(t) for t in zoned]
     assert zoned.dt.tz_convert("UTC").astype(str)[0] == "2050-07-01 10:00:00Z"
     assert zoned.astype(str).astype(zoned.dtype).equals(zoned)
+    assert Column([15_000_000]).astype("date").astype(str)[0] == str(np.datetime64(15_000_000, "D"))
     assert Column([time(9, 30)]).astype(str).to_list() == ["09:30:00"]
     assert DataTable(t=times[:1]).dcast([], "t", N).names == ("2050-07-01 12:00:00",)
+
+
+def test_a_datetime_keeps_its_zone_through_a_function():
+    clock = Column([datetime(2031, 7, 1, 9), datetime(2031, 7, 1, 8)])
+    table = DataTable(g=1, t=clock.dt.tz_localize("Asia/Tokyo"), clock=clock)
+    late, early = table["t"]
+    assert table[:, lambda t: t].equals(table["t"])
+    assert table[:, lambda t: [t.min(), t.max()]].to_list() == [early, late]
+    assert table[:, lambda t: {"last": t.max()}, by("g")].rows() == [(1, late)]
+    assert table[:, dt.apply(np.min, f.t)] == early
+    assert table["t"].frollapply(2, np.max).to_list() == [None, late]
+    assert table[:, lambda t, clock: clock].equals(clock)
+    assert table[:, lambda t: clock.to_list()].equals(clock)

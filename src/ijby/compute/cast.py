@@ -81,7 +81,7 @@ def as_text(vector: Vector) -> Vector:
     if vector.dtype is BOOL:
         codes = Vector(STR, vector.data.astype(np.int32), pool=from_values(["False", "True"]).pool)
         return codes.without(vector.mask)
-    if vector.dtype.kind in (Kind.DATETIME, Kind.TIME):
+    if vector.dtype.kind in (Kind.DATE, Kind.DATETIME, Kind.TIME):
         from ijby.compute.time_text import iso_text  # which builds on this module
 
         return iso_text(vector)

@@ -136,8 +136,10 @@ def strftime(vector: Vector, tokens: Sequence[Token]) -> Vector:
 
 
 def iso_text(vector: Vector) -> Vector:
-    """Datetimes or times, with a fraction only where they have one."""
+    """Dates, datetimes or times, with a fraction of a second only where they have one."""
     dtype = vector.dtype
+    if dtype is DATE:
+        return strftime(vector, tokens_to_write("%F"))
     digits = len(str(SECOND // NANOSECONDS[dtype.unit])) - 1
     vector = checked(vector, ".astype(str)", (Kind.DATETIME, Kind.TIME))
     fraction = f".%{digits}f" if (vector.data % 10**digits).any() else ""

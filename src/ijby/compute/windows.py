@@ -12,6 +12,7 @@ from ijby.compute.groups import Groups
 from ijby.compute.logic import select
 from ijby.compute.reductions import as_floats
 from ijby.compute.threads import run_ufunc
+from ijby.compute.zones import with_zone_again
 from ijby.data.arrays import Array, Mask, Positions, allocate, filled, scatter, sequence, which
 from ijby.data.dtypes import FLOAT64, NANOSECONDS, Kind
 from ijby.data.python import from_values, item, present_among, to_numpy
@@ -91,9 +92,8 @@ def roll_function(
             vector.take(present),
         )
     array = to_numpy(vector)
-    results = from_values(
-        [function(array[lo:hi]) for lo, hi in zip(los.tolist(), his.tolist(), strict=True)]
-    )
+    returned = [function(array[lo:hi]) for lo, hi in zip(los.tolist(), his.tolist(), strict=True)]
+    results = with_zone_again(from_values(returned), returned, [vector.dtype])
     if results.is_untyped():
         results = blank(FLOAT64, len(rows))
     places = scatter(sequence(len(rows)), rows, filled(groups.nrow, -1, np.int32))

@@ -7,13 +7,15 @@ know no summer time after 2037.
 import datetime
 import functools
 from bisect import bisect_left
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from ijby.data.arrays import Array
-from ijby.data.dtypes import tzinfo_of
+from ijby.data.dtypes import DType, Kind, datetime_type, tzinfo_of
+from ijby.data.vector import Vector
 
 DAY = 86_400
 _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
@@ -101,3 +103,20 @@ def offsets_at(zone: str, instants: Array) -> Array:
     """The seconds by which the clock is ahead of UTC: one for each instant, or one for all."""
     periods = Periods(zone, instants)
     return periods.offsets[periods.of_instants()] if len(periods.offsets) > 1 else periods.offsets
+
+
+def with_zone_again(vector: Vector, results: Sequence[object], given: Iterable[DType]) -> Vector:
+    """The column made of a function's `results`. NumPy has no zones, so the function got zoned
+    datetimes as UTC. If all that it was `given` were such, so are NumPy's datetimes from it.
+    """
+    zones = [dtype.zone for dtype in given if dtype.kind is Kind.DATETIME]
+    is_unzoned = vector.dtype.kind is Kind.DATETIME and vector.dtype.zone is None
+    if zones and None not in zones and is_unzoned and any(map(_has_numpy_times, results)):
+        return Vector(datetime_type(vector.dtype.unit, zones[0]), vector.data, vector.mask)
+    return vector
+
+
+def _has_numpy_times(result: object) -> bool:
+    if isinstance(result, list):
+        return any(isinstance(value, np.datetime64) for value in result)
+    return isinstance(result, np.ndarray | np.datetime64) and result.dtype.kind == "M"

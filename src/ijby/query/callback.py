@@ -7,6 +7,7 @@ from time import monotonic
 from typing import Any
 
 from ijby.compute.groups import Groups
+from ijby.data.dtypes import DType
 from ijby.data.frame import Frame
 from ijby.data.python import item, to_list, to_numpy
 from ijby.data.rows import Rows
@@ -37,8 +38,9 @@ def call_function(node: Node, args: list[Value], scope: Scope) -> Returned:
     function = node.op
     if node.args:
         streams = [_argument(arg, value, scope) for arg, value in zip(node.args, args, strict=True)]
+        given = [value.vector.dtype for value in args]
     else:
-        function, streams = _by_parameters(function, scope)
+        function, streams, given = _by_parameters(function, scope)
     count = scope.groups.count
     results: list[Any] = []
     try:
@@ -49,7 +51,7 @@ def call_function(node: Node, args: list[Value], scope: Scope) -> Returned:
         raise
     if node.options.get("invisible"):
         results = [None] * count
-    return collect(results, whole_j=node.options.get("whole_j", False))
+    return collect(results, whole_j=node.options.get("whole_j", False), given=given)
 
 
 def _make_calls(calls: Iterator[Any], count: int, results: list[Any]) -> None:
@@ -79,7 +81,8 @@ def _explain(error: Exception, scope: Scope, group: int) -> None:
 
 def _by_parameters(
     function: Callable[..., Any], scope: Scope
-) -> tuple[Callable[..., Any], list[Iterable[Any]]]:
+) -> tuple[Callable[..., Any], list[Iterable[Any]], list[DType]]:
+    """The function as it is to be called, what it gets, and the types of the columns among that."""
     try:
         parameters = inspect.signature(function).parameters.values()
     except (ValueError, TypeError):
@@ -100,10 +103,14 @@ def _by_parameters(
                 continue
             keywords.append(parameter.name)
         streams.append(repeat(parameter.default, scope.groups.count) if stream is None else stream)
-    if not keywords:
-        return function, streams
+    columns = filter(None, (_column_named(parameter.name, scope) for parameter in parameters))
+    given = [scope.selection.source(*column).vector.dtype for column in columns]
     split = len(streams) - len(keywords)
-    return lambda *a: function(*a[:split], **dict(zip(keywords, a[split:], strict=True))), streams
+
+    def with_keywords(*args: Any) -> Any:
+        return function(*args[:split], **dict(zip(keywords, args[split:], strict=True)))
+
+    return with_keywords if keywords else function, streams, given
 
 
 def _no_such_parameter(name: str, scope: Scope) -> ColumnError:
@@ -116,7 +123,6 @@ def _no_such_parameter(name: str, scope: Scope) -> ColumnError:
 
 def _named_stream(name: str, scope: Scope) -> Iterable[Any] | None:
     """What a parameter gets in each group, or None if its name means nothing."""
-    selection = scope.selection
     if name == "SD":
         return _tables(scope)
     if name == "BY":
@@ -124,12 +130,19 @@ def _named_stream(name: str, scope: Scope) -> Iterable[Any] | None:
         return (dict(zip(scope.keys, row, strict=True)) for row in rows)
     if name in _SYMBOLS:
         return _stream(scope.symbol(name), scope)
-    table = "f"
-    if name not in selection.sources("f"):
-        table, name = _JOIN_PREFIXES.get(name[:2], ""), name[2:]
-        if not table or not selection.is_join or name not in selection.sources(table):
-            return None
-    return _column_stream(table, name, scope)
+    column = _column_named(name, scope)
+    return column and _column_stream(*column, scope)
+
+
+def _column_named(name: str, scope: Scope) -> tuple[str, str] | None:
+    """The table, as "f", "fx" or "fi", and the column in it that a parameter stands for."""
+    selection = scope.selection
+    if name in selection.sources("f"):
+        return "f", name
+    table, name = _JOIN_PREFIXES.get(name[:2], ""), name[2:]
+    return (
+        (table, name) if table and selection.is_join and name in selection.sources(table) else None
+    )
 
 
 def _argument(node: Node, value: Value, scope: Scope) -> Iterable[Any]:

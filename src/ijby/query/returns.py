@@ -9,7 +9,9 @@ import numpy as np
 from ijby.compute.convert import as_frame, as_vector, is_column, is_table
 from ijby.compute.exact import concat
 from ijby.compute.groups import Runs
+from ijby.compute.zones import with_zone_again
 from ijby.data.arrays import Mask
+from ijby.data.dtypes import DType
 from ijby.data.frame import checked_name
 from ijby.data.python import from_numpy, from_values
 from ijby.errors import InvalidError, KindError, listed, shown
@@ -36,7 +38,8 @@ class Returned(NamedTuple):
         return self.value or Value(from_values([None]), Shape.CONSTANT)
 
 
-def collect(results: list[Any], whole_j: bool) -> Returned:
+def collect(results: list[Any], whole_j: bool, given: list[DType]) -> Returned:
+    """`given` has the types of the columns that the function got."""
     examples = _examples(results)
     for example in examples:
         if isinstance(example, HoldsNode) and example._node.free:
@@ -52,13 +55,13 @@ def collect(results: list[Any], whole_j: bool) -> Returned:
         return Returned(None, {}, silent)
     tables = [isinstance(example, Mapping) or is_table(example) for example in examples]
     if not any(tables):
-        return Returned(_column(results, silent), {}, silent)
+        return Returned(_column(results, silent, given), {}, silent)
     if not all(tables):
         other = examples[tables.index(False)]
         raise KindError(
             f"a function returned columns for one group and {shown(other)} for another."
         )
-    return Returned(None, _columns(results, silent), silent)
+    return Returned(None, _columns(results, silent, given), silent)
 
 
 def _examples(results: Sequence[Any]) -> list[Any]:
@@ -66,7 +69,7 @@ def _examples(results: Sequence[Any]) -> list[Any]:
     return list(dict(zip(map(type, results), results, strict=True)).values())
 
 
-def _columns(results: list[Any], silent: Mask | None) -> dict[str, Value]:
+def _columns(results: list[Any], silent: Mask | None, given: list[DType]) -> dict[str, Value]:
     tables = [
         result if result is None or isinstance(result, Mapping) else as_frame(result).columns
         for result in results
@@ -79,7 +82,7 @@ def _columns(results: list[Any], silent: Mask | None) -> dict[str, Value]:
                 f"{listed(table)} for another. Return the same ones, with None for a gap."
             )
     return {
-        checked_name(name): _column([table and table[name] for table in tables], silent)
+        checked_name(name): _column([table and table[name] for table in tables], silent, given)
         for name in first
     }
 
@@ -88,7 +91,12 @@ def _is_rows(result: object) -> bool:
     return is_column(result) and not isinstance(result, tuple)
 
 
-def _column(results: list[Any], silent: Mask | None) -> Value:
+def _column(results: list[Any], silent: Mask | None, given: list[DType]) -> Value:
+    value = _stacked(results, silent)
+    return Value(with_zone_again(value.vector, results, given), value.shape, value.groups)
+
+
+def _stacked(results: list[Any], silent: Mask | None) -> Value:
     examples = _examples(results)
     kinds = set(map(type, examples))
     if np.ndarray not in kinds and not any(map(_is_rows, examples)):
