@@ -1,10 +1,33 @@
 // Numbers the distinct texts that one thread meets in one column. The texts stay in the file.
 #pragma once
 
-#include "csv_records.h"
+#include "csv_blocks.h"
 #include "key.h"
+#include "scratch.h"
 
 namespace ijby::csv {
+
+// For cells that are used at random, where small pages would each miss the cache of addresses.
+template <class T>
+struct InHugePages : std::allocator<T> {
+  static constexpr size_t kPage = 1 << 21;
+  template <class U>
+  struct rebind {
+    using other = InHugePages<U>;
+  };
+
+  static std::align_val_t alignment(size_t size) {
+    return std::align_val_t(size * sizeof(T) < kPage ? alignof(std::max_align_t) : kPage);
+  }
+  T* allocate(size_t size) {
+    void* const cells = operator new(size * sizeof(T), alignment(size));
+#ifdef MADV_HUGEPAGE
+    if (size * sizeof(T) >= kPage) madvise(cells, size * sizeof(T), MADV_HUGEPAGE);
+#endif
+    return static_cast<T*>(cells);
+  }
+  void deallocate(T* cells, size_t size) { operator delete(cells, alignment(size)); }
+};
 
 class Dictionary {
  public:
@@ -12,101 +35,108 @@ class Dictionary {
   struct Key {
     u64 head, tail;
 
-    bool operator==(const Key&) const = default;
+    bool operator==(const Key& other) const { return !((head ^ other.head) | (tail ^ other.tail)); }
     bool is_whole() const { return tail >> 56 < 16; }
   };
 
-  struct Entry {
-    Key key;
-    Cell text;
-  };
-
-  explicit Dictionary(u64 seed) : seed_(seed) {}
+  // The first key is that of no text, so that an empty slot needs no test of its own.
+  explicit Dictionary(u64 seed) : seed_(seed), keys_{{0, UINT64_MAX}} {}
 
   // In the order of their codes.
-  const std::vector<Entry>& entries() const { return entries_; }
+  In<Key> keys() const { return In<Key>(keys_).subspan(1); }
+  In<Cell> texts() const { return texts_; }
 
-  Entry entry_of(Cell text, const char* readable) const {
-    const auto low_bytes = [](u64 word, size_t count) {
-      return word & ((u64{1} << 8 * count) - 1);
-    };
+  static Key key_of(Cell text, const char* readable, u64 seed) {
     const size_t size = text.size();
-    if (size > 15) return {{hash_of(text, seed_), u64{16} << 56}, text};
-    const u64 head = word_at(text.data(), readable), count = u64(size) << 56;
-    if (size < 8) return {{low_bytes(head, size), count}, text};
-    return {{head, low_bytes(word_at(text.data() + 8, readable), size - 8) | count}, text};
+    const char* const at = text.data();
+    if (size > 15) [[unlikely]]
+      return {hash_of(text, seed), u64{16} << 56};
+    const Key bytes = readable - at >= 16
+                          ? Key{word_at(at, at + 8), word_at(at + 8, at + 16)}
+                          : Key{word_at(at, at + size), size > 8 ? word_at(at + 8, at + size) : 0};
+    return {bytes.head & kMasks[size].head, (bytes.tail & kMasks[size].tail) | u64(size) << 56};
   }
 
-  // Whether it is small enough to stay in the processor's cache, and so needs no batches.
-  bool is_cached() const { return entries_.size() <= kCachedEntries; }
-
-  i32 code_of(const Entry& entry) {
-    const i32 code = slots_.empty() ? -1 : slot_of(entry, home_of(entry.key));
-    return code >= 0 ? code : add(entry);
-  }
-
-  // Calls on_code(k, code) for each of `batch`. The memory for a whole batch is asked for before
-  // any of it is needed, as a large dictionary misses the cache twice for each text.
+  // Gives a code to each of up to kMostBlockRows keys. Each step is taken for all of them before
+  // the next, so that a large dictionary's misses of the cache overlap.
   template <class Fn>
-  void encode(In<Entry> batch, Fn&& on_code) {
-    require(batch.size() <= kBatch, "a batch is too long");
-    reserve(entries_.size() + batch.size());
-    std::array<size_t, kBatch> homes;
-    for (size_t k = 0; k < batch.size(); ++k) prefetch(&slots_[homes[k] = home_of(batch[k].key)]);
-    if (!is_cached()) {
-      for (size_t k = 0; k < batch.size(); ++k) prefetch(&entries_[std::max(slots_[homes[k]], 0)]);
-    }
+  void encode(In<Key> batch, Fn&& text_of, i32* codes) {
+    reserve(texts_.size() + batch.size());
+    const Key* const keys = keys_.data();
+    const u32* const slots = slots_.data();
+    std::array<u32, kMostBlockRows> found, unsure;
+    const bool is_large = texts_.size() > kCachedTexts;
+    const u64 seed = seed_;
+    const int shift = shift_;
+    for (size_t k = 0; k < batch.size(); ++k)
+      prefetch_far(&slots[found[k] = home_of(batch[k], seed, shift)], 0);
+    for (size_t k = 0; is_large && k < batch.size(); ++k) prefetch_far(&keys[slots[found[k]]], 0);
+    size_t count = 0;
     for (size_t k = 0; k < batch.size(); ++k) {
-      i32& code = slot_of(batch[k], homes[k]);
-      if (code < 0) {
-        code = i32(entries_.size());
-        entries_.push_back(batch[k]);
-      }
-      on_code(k, code);
+      const u32 slot = slots[found[k]];
+      codes[k] = i32(slot) - 1, unsure[count] = u32(k);
+      count += !(keys[slot] == batch[k]) | !batch[k].is_whole();
     }
+    for (const u32 k : In<u32>(unsure).first(is_large ? count : 0)) {
+      for (size_t on = 1; on < 4; ++on)
+        prefetch(&keys[slots[(found[k] + on) & (slots_.size() - 1)]]);
+      if (!batch[k].is_whole() && codes[k] >= 0) prefetch(&texts_[size_t(codes[k])]);
+    }
+    for (const u32 k : In<u32>(unsure).first(count))
+      codes[k] = code_of(batch[k], text_of(k), found[k]);
   }
-
-  static constexpr size_t kBatch = 256;
 
  private:
-  static constexpr size_t kFewEntries = 256, kCachedEntries = 2048;
+  static constexpr size_t kFewTexts = 512, kCachedTexts = 2048;
+
+  static constexpr auto kMasks = [] {
+    std::array<Key, 16> masks{};
+    for (size_t size = 0; size < 16; ++size) {
+      const u64 part = (u64{1} << 8 * (size % 8)) - 1;
+      masks[size] = size < 8 ? Key{part, 0} : Key{UINT64_MAX, part};
+    }
+    return masks;
+  }();
 
   // The top bits of a product depend on all the bits of its factors.
-  size_t home_of(Key key) const {
-    const u64 head = (key.head ^ seed_) * 0x9e3779b97f4a7c15;
-    return (std::rotl(head, 32) ^ key.tail) * 0xd6e8feb86659fd93 >> shift_;
+  static u32 home_of(Key key, u64 seed, int shift) {
+    const u64 mixed = (key.head ^ seed) * 0x9e3779b97f4a7c15 ^ key.tail * 0xbf58476d1ce4e5b9;
+    return u32((mixed ^ mixed >> 32) * 0xd6e8feb86659fd93 >> shift);
   }
 
-  IJBY_RARE i32 add(Entry entry) {
-    reserve(entries_.size() + 1);
-    i32& code = slot_of(entry, home_of(entry.key));
-    entries_.push_back(entry);
-    return code = i32(entries_.size() - 1);
-  }
-
-  i32& slot_of(const Entry& entry, size_t at) {
-    for (; slots_[at] >= 0; at = (at + 1) & (slots_.size() - 1)) {
-      const Entry& held = entries_[size_t(slots_[at])];
-      if (held.key == entry.key && (entry.key.is_whole() || held.text == entry.text)) break;
+  i32 code_of(Key key, Cell text, size_t at) {
+    for (; slots_[at] != 0; at = (at + 1) & (slots_.size() - 1)) {
+      if (keys_[slots_[at]] == key && (key.is_whole() || texts_[slots_[at] - 1] == text))
+        return i32(slots_[at] - 1);
     }
-    return slots_[at];
+    return add(key, text, at);
+  }
+
+  IJBY_RARE i32 add(Key key, Cell text, size_t at) {
+    keys_.push_back(key), texts_.push_back(text);
+    slots_[at] = u32(texts_.size());
+    return i32(texts_.size() - 1);
   }
 
   // Most slots stay empty, as each collision costs a mispredicted branch.
   void reserve(size_t count) {
-    if (count < kFewEntries) count *= 8;
+    if (count < kFewTexts) count *= 2;
     if (4 * count <= slots_.size()) return;
-    slots_.assign(std::bit_ceil(4 * count), -1);
+    slots_.assign(std::bit_ceil(4 * count), 0);
     shift_ = std::countl_zero(u64(slots_.size() - 1));
-    for (size_t code = 0; code < entries_.size(); ++code) {
-      slot_of(entries_[code], home_of(entries_[code].key)) = i32(code);
+    for (size_t slot = 1; slot < keys_.size(); ++slot) {
+      u32 at = home_of(keys_[slot], seed_, shift_);
+      while (slots_[at] != 0) at = u32((at + 1) & (slots_.size() - 1));
+      slots_[at] = u32(slot);
     }
   }
 
   u64 seed_;
   int shift_ = 0;
-  std::vector<i32> slots_;
-  std::vector<Entry> entries_;
+  std::vector<u32, InHugePages<u32>>
+      slots_;  // each an index of `keys_`, and so one more than a code
+  std::vector<Key, InHugePages<Key>> keys_;
+  std::vector<Cell> texts_;
 };
 
 }  // namespace ijby::csv

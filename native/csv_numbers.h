@@ -31,36 +31,11 @@ inline bool parse_int(Cell cell, const Rules& rules, i64& value) {
   return digits.size() <= 19 && number <= u64(INT64_MAX) + (sign == '-');
 }
 
-// The quick parsers take only the commonest spellings, a word at a time, as a loop would mispredict
-// where each number ends. They may look at this many bytes from the start of a field.
-constexpr size_t kQuickBytes = 24;
-
-inline u64 digits_at(const char* at) { return word_at(at, at + 8) ^ kZeros; }
-
-// Up to eight digits.
-inline bool parse_short_int(Cell cell, char, i64& value) {
-  const size_t minus = *cell.data() == '-', size = cell.size() - minus;
-  if (size - 1 >= 8) return false;
-  const u64 digits = digits_at(cell.data() + minus), word = digits << (64 - 8 * size);
-  value = i64((value_of_digits(word) ^ (0 - u64(minus))) + minus);
-  return are_digits(word) & ((u8(digits) != 0) | (size == 1));
-}
-
-// Up to seven digits, and then perhaps up to eight decimals. The one division rounds correctly.
-inline bool parse_short_float(Cell cell, char dec, double& value) {
-  const size_t minus = *cell.data() == '-', size = cell.size() - minus;
-  const char* start = cell.data() + minus;
-  const u64 digits = digits_at(start);
-  const size_t whole = size_t(std::countr_zero(non_digits(digits))) / 8;
-  const size_t decimals = size - whole - (size > whole);
-  if ((whole - 1 >= 7) | (decimals > 8)) return false;
-  const u64 fraction =
-      digits_at(start + whole + 1) & ((u64{1} << 4 * decimals << 4 * decimals) - 1);
-  const u64 scaled =
-      value_of_digits(digits << (64 - 8 * whole)) * 100'000'000 + value_of_digits(fraction);
-  value = std::bit_cast<double>(std::bit_cast<u64>(double(i64(scaled)) / 1e8) | u64(minus) << 63);
-  return are_digits(fraction) & ((size == whole) | (start[whole] == dec)) &
-         ((u8(digits) != 0) | (whole == 1));
+// Only digits. It is never guessed.
+inline bool parse_unsigned(Cell cell, const Rules&, u64& value) {
+  const char* const end = cell.data() + cell.size();
+  const auto [stop, error] = std::from_chars(cell.data(), end, value);
+  return stop == end && error == std::errc();
 }
 
 // Whether `value`, printed in its shortest form or to as many digits, gives `digits` back.

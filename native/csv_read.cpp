@@ -5,13 +5,14 @@
 
 #include "csv.h"
 #include "csv_dictionary.h"
+#include "csv_short.h"
 #include "csv_values.h"
 
 namespace ijby::csv {
 
 // A column to fill from one field of each record.
 //   Values: `data` takes them. `mask`, which starts as zeros, is set where one is missing, unless
-//           it is empty: floats become NaN.
+//           it is empty: floats become NaN. Numbers may be narrower than their form.
 //   Plain:  `data` and `places` take each row's size and place, for copy_fields.
 //   Coded:  `data` takes codes, and `sizes` and `places` the distinct texts, if they have room.
 // In text, `data` is kEmpty or kWord where a bare field is empty or is a word for missing.
@@ -40,36 +41,6 @@ namespace ijby::csv {
 namespace {
 
 constexpr i32 kEmpty = -1, kWord = -2;
-constexpr size_t kBlockCells = 2048, kFewestBlockRows = 16, kMostBlockRows = Dictionary::kBatch;
-
-// The bytes before the first that is not UTF-8.
-size_t valid_utf8(std::string_view text) {
-  const auto byte = [&](size_t at) { return at < text.size() ? u8(text[at]) : u8{0}; };
-  const auto is_ascii = [&](size_t at, size_t size) {
-    if (text.size() - at < size) return false;
-    u64 bits = 0;
-    for (const char *word = &text[at], *end = word + size; word < end; word += 8)
-      bits |= word_at(word, word + 8);
-    return !(bits & 0x8080808080808080);
-  };
-  for (size_t at = 0;;) {
-    while (is_ascii(at, 64)) at += 64;
-    while (is_ascii(at, 8)) at += 8;
-    while (at < text.size() && byte(at) < 0x80) ++at;
-    if (at == text.size()) return at;
-    for (u8 lead; (lead = byte(at)) >= 0x80;) {
-      // The second byte's range excludes surrogates and needlessly long forms.
-      const u8 low = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
-      const u8 high = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
-      if (lead < 0xc2 || lead > 0xf4 || byte(at + 1) < low || byte(at + 1) > high) return at;
-      const size_t size = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
-      for (size_t k = 2; k < size; ++k) {
-        if ((byte(at + k) & 0xc0) != 0x80) return at;
-      }
-      at += size;
-    }
-  }
-}
 
 // What was met in a column: a cell that its way refused, evidence on its style, and counts of
 // cells.
@@ -89,20 +60,6 @@ struct Tally {
   }
 };
 
-struct Damage {
-  Fault fault = Fault::None;
-  size_t place = SIZE_MAX, fields = 0;
-};
-
-// One field of some consecutive rows.
-struct Block {
-  const Cell* cells;
-  size_t stride, rows, first_row;
-  bool has_stray_quotes;
-
-  Cell operator[](size_t row) const { return cells[row * stride]; }
-};
-
 // The size of a cell's text, and its place as copy_fields takes it.
 std::pair<i32, i64> locate(const File& file, Cell text, bool doubled) {
   size_t quotes = 0;
@@ -116,6 +73,36 @@ std::pair<i32, i64> locate(const File& file, Cell text, bool doubled) {
   return {i32(text.size() - quotes / 2), i64(file.place_of(text) << 1 | (quotes > 0))};
 }
 
+// Returns the index of the first value that the narrower type cannot hold, or else their count.
+template <class Narrow, class T>
+size_t store_as(In<T> values, const OutArray& data, size_t first_row) {
+  Narrow* const out = &data.as<Narrow>()[first_row];
+  for (size_t k = 0; k < values.size(); ++k) {
+    out[k] = Narrow(values[k]);
+    if constexpr (std::is_floating_point_v<T>) {
+      if (std::isinf(out[k]) && !std::isinf(values[k])) return k;
+    } else if (out[k] != values[k]) {
+      return k;
+    }
+  }
+  return values.size();
+}
+
+size_t store_narrowed(In<double> values, const OutArray& data, size_t first_row) {
+  return store_as<float>(values, data, first_row);
+}
+
+size_t store_narrowed(In<i64> values, const OutArray& data, size_t first_row) {
+  const auto store = [&]<class Signed>(Signed) {
+    return data.number == Number::Signed
+               ? store_as<Signed>(values, data, first_row)
+               : store_as<std::make_unsigned_t<Signed>>(values, data, first_row);
+  };
+  return data.width == 1   ? store(std::int8_t{})
+         : data.width == 2 ? store(std::int16_t{})
+                           : store(i32{});
+}
+
 // One thread's share of the reading.
 class Reader {
  public:
@@ -127,36 +114,27 @@ class Reader {
       : tallies(targets.size()),
         dictionaries(targets.size(), Dictionary(seed)),
         file_(file),
-        fields_(fields),
+        cutter_(file, fields),
         targets_(targets),
-        words_(words) {}
+        words_(words),
+        seed_(seed) {}
 
   // `given_up` is shared by the threads, and set for each column that any of them was refused.
   void read(const Piece& piece, size_t first_row, Out<u8> given_up) {
-    const auto [begin, end, rows] = piece;
-    const std::string_view text = file_.text.substr(0, end);
-    if (const size_t valid = begin + valid_utf8(text.substr(begin)); valid < end) {
-      damage = {Fault::NotUtf8, valid};
-      return;
-    }
-    visit_records(text, begin, file_.dialect, [&, end = end, rows = rows](auto records) {
-      const size_t block_rows = std::clamp(kBlockCells / fields_, kFewestBlockRows, kMostBlockRows);
-      cells_.resize(std::min(block_rows, rows) * fields_);
-      for (size_t row = 0; row < rows; row += block_rows) {
-        const size_t count = std::min(block_rows, rows - row);
-        records = cut(records, count, end);
-        if (damage.fault != Fault::None) return;
-        convert_block(first_row + row, count, records.has_stray_quotes, given_up);
-      }
-    });
+    damage = cutter_.cut(piece, first_row, [&] { convert_block(given_up); });
   }
 
  private:
-  void convert_block(size_t first_row, size_t rows, bool has_stray_quotes, Out<u8> given_up) {
+  void convert_block(Out<u8> given_up) {
     for (size_t t = 0; t < targets_.size(); ++t) {
       if (load(given_up[t])) continue;
       const Target& target = targets_[t];
-      const Block block{&cells_[target.field], fields_, rows, first_row, has_stray_quotes};
+      const Block block = cutter_.column(target.field);
+      // The processor foresees no stream that is written in such short bursts.
+      const size_t bytes = block.rows * target.data.width;
+      const char* const out = static_cast<char*>(target.data.data);
+      for (size_t at = 0; target.data.size && at < bytes; at += 64)
+        prefetch_far(out + block.first_row * target.data.width, bytes + at);
       tallies[t].add(convert(block, target, dictionaries[t]));
       if (u8 unset = 0; tallies[t].refused) {
         replace(given_up[t], unset, u8{1});
@@ -164,33 +142,6 @@ class Reader {
         weigh_style(block, target.way, tallies[t]);
       }
     }
-  }
-
-  // Fills `cells_` with the next rows, and returns the state after them.
-  template <class Source>
-  IJBY_LOOP Source cut(const Source& before, size_t rows, size_t end) {
-    Source records = before;  // a copy can live in registers
-    const size_t fields = fields_;
-    for (Cell *row = cells_.data(), *stop = row + rows * fields; row < stop;) {
-      const size_t start = records.at;
-      size_t count = 0;
-      if (start < end)
-        count = records.read([=](size_t field, Cell cell) {
-          if (field < fields) row[field] = cell;
-        });
-      if (count == fields) {
-        row += fields;
-      } else if (records.fault != Fault::None) {
-        damage = {records.fault, records.at};
-        break;
-      } else if (count != 0 && count < fields && file_.dialect.fill) {
-        row = std::fill_n(row + count, fields - count, Cell(row[count - 1].data(), 0));
-      } else if (count != 0 || start >= end) {
-        damage = {count ? Fault::FieldCount : Fault::Changed, start, count};
-        break;
-      }
-    }
-    return Source(records);
   }
 
   void weigh_style(Block block, const Way& way, Tally& tally) const {
@@ -207,7 +158,7 @@ class Reader {
     if (target.way.form == Form::Coded) return code_text(block, target, dictionary);
     if (target.way.form == Form::Plain) return locate_text(block, target);
     return visit_parser(target.way.form,
-                        [&](auto parse) { return parse_values(block, target, parse); });
+                        [&](auto parse) { return convert_values(block, target, parse); });
   }
 
   // Whether a little more than each cell may be read.
@@ -215,28 +166,35 @@ class Reader {
     return size_t(file_.end() - block[block.rows - 1].data()) >= kQuickBytes;
   }
 
-  // The first row from `row` on that the quick parser does not take.
   template <class Parse>
-  IJBY_LOOP static size_t parse_run(Block block, size_t row, char dec,
-                                    typename Parse::Value* values) {
-    while (row < block.rows && Parse::quick(block[row], dec, values[row])) ++row;
-    return row;
+  Tally convert_values(Block block, const Target& target, Parse parse) const {
+    using T = typename Parse::Value;
+    if (target.data.size != 0 && target.data.width == sizeof(T))
+      return parse_values(block, target, parse, &target.data.as<T>()[block.first_row]);
+    T values[kMostBlockRows];
+    Tally tally = parse_values(block, target, parse, values);
+    if constexpr (Parse::is_number) {
+      if (target.data.size == 0 || tally.refused) return tally;
+      const size_t row = store_narrowed(In<T>(values, block.rows), target.data, block.first_row);
+      if (row < block.rows) tally.refused = words_.value_of(block[row], file_.dialect.quote);
+    }
+    return tally;
   }
 
   template <class Parse>
-  IJBY_LOOP Tally parse_values(Block block, const Target& target, Parse parse) const {
+  IJBY_LOOP Tally parse_values(Block block, const Target& target, Parse parse,
+                               typename Parse::Value* values) const {
     using T = typename Parse::Value;
-    T unwanted[kMostBlockRows];
-    T* const values = target.data.size ? &target.data.as<T>()[block.first_row] : unwanted;
     const Rules rules = target.way.rules(file_.end());
     const char quote = file_.dialect.quote;
-    const bool is_quick = is_far_from_end(block) && !words_.has_numbers();
+    const bool is_quick = Parse::is_number && is_far_from_end(block) && !words_.has_numbers();
+    Leftovers left;
+    if constexpr (Parse::is_number) {
+      if (is_quick && !parse_short(block, rules.dec(), values, left)) return {};
+    }
     Tally tally;
     for (size_t row = 0; row < block.rows; ++row) {
-      if constexpr (!std::is_null_pointer_v<decltype(Parse::quick)>) {
-        if (is_quick) row = parse_run<Parse>(block, row, rules.dec(), values);
-        if (row == block.rows) break;
-      }
+      if (is_quick && !left[row]) continue;
       Cell cell = block[row];
       if (!cell.empty() && !words_.has(cell) && cell[0] != quote && parse(cell, rules, values[row]))
         continue;
@@ -291,34 +249,46 @@ class Reader {
   IJBY_LOOP Tally code_text(Block block, const Target& target, Dictionary& dictionary) {
     i32* const codes = &target.data.as<i32>()[block.first_row];
     const char *const end = file_.end(), quote = file_.dialect.quote;
-    const auto is_comparable = [&](Cell text, bool quoted) {
-      return !block.has_stray_quotes || quoted || text.find(quote) == text.npos;
+    const u64 seed = seed_;
+    const auto text_at = [&](size_t row) {
+      return is_quoted(block[row], quote) ? inside_quotes(block[row]) : block[row];
     };
+    std::array<Dictionary::Key, kMostBlockRows> keys;
     Tally tally;
-    if (dictionary.is_cached()) {
-      tally = for_texts(block, codes, [&](size_t row, Cell text, bool quoted) {
-        codes[row] = dictionary.code_of(dictionary.entry_of(text, end));
-        return is_comparable(text, quoted);
-      });
+    if (const size_t rows = block.rows; find_bare_keys(block, keys.data())) {
+      dictionary.encode({keys.data(), rows}, text_at, codes);
     } else {
-      std::array<size_t, Dictionary::kBatch> rows;
+      std::array<u32, kMostBlockRows> places;
+      std::array<i32, kMostBlockRows> found;
       size_t count = 0;
       tally = for_texts(block, codes, [&](size_t row, Cell text, bool quoted) {
-        batch_[count] = dictionary.entry_of(text, end);
-        rows[count++] = row;
-        return is_comparable(text, quoted);
+        keys[count] = Dictionary::key_of(text, end, seed), places[count++] = u32(row);
+        return !block.has_stray_quotes || quoted || text.find(quote) == text.npos;
       });
-      dictionary.encode({batch_.data(), count}, [&](size_t k, i32 code) { codes[rows[k]] = code; });
+      dictionary.encode(
+          {keys.data(), count}, [&](size_t k) { return text_at(places[k]); }, found.data());
+      for (size_t k = 0; k < count; ++k) codes[places[k]] = found[k];
     }
-    return dictionary.entries().size() > target.sizes.size() ? Tally{block[0]} : tally;
+    return dictionary.texts().size() > target.sizes.size() ? Tally{block[0]} : tally;
+  }
+
+  // Gives up unless every cell is short, has no quotes, and is surely not missing.
+  IJBY_LOOP bool find_bare_keys(Block block, Dictionary::Key* keys) const {
+    if (block.has_stray_quotes || !is_far_from_end(block)) return false;
+    const char quote = file_.dialect.quote;
+    for (size_t row = 0; row < block.rows; ++row) {
+      const Cell cell = block[row];
+      if (cell.size() - 1 >= 15 || cell[0] == quote || words_.has(cell)) return false;
+      keys[row] = Dictionary::key_of(cell, cell.data() + kQuickBytes, 0);
+    }
+    return true;
   }
 
   const File& file_;
-  size_t fields_;
+  Cutter cutter_;
   In<Target> targets_;
   const Words& words_;
-  std::vector<Cell> cells_;
-  std::array<Dictionary::Entry, Dictionary::kBatch> batch_{};
+  u64 seed_;
 };
 
 // The rows of one piece, and the reader that took it.
@@ -334,18 +304,19 @@ std::optional<size_t> merge_codes(const File& file, Out<Reader> readers, In<Shar
   std::vector<std::vector<i32>> recoded(readers.size());
   for (size_t r = 1; r < readers.size(); ++r) {
     const Dictionary own = std::move(readers[r].dictionaries[t]);
-    const In<Dictionary::Entry> entries = own.entries();
+    const size_t size = own.texts().size();
     recoded[r] = {kWord, kEmpty};
-    for (size_t at = 0; at < entries.size(); at += Dictionary::kBatch) {
-      merged.encode(entries.subspan(at, std::min(Dictionary::kBatch, entries.size() - at)),
-                    [&](size_t, i32 code) { recoded[r].push_back(code); });
+    recoded[r].resize(size - kWord);
+    for (size_t at = 0; at < size; at += kMostBlockRows) {
+      merged.encode(
+          own.keys().subspan(at, std::min(kMostBlockRows, size - at)),
+          [&](size_t k) { return own.texts()[at + k]; }, &recoded[r][at - kWord]);
     }
   }
-  const size_t count = merged.entries().size();
+  const size_t count = merged.texts().size();
   if (count > target.sizes.size()) return {};
   for (size_t code = 0; code < count; ++code) {
-    std::tie(target.sizes[code], target.places[code]) =
-        locate(file, merged.entries()[code].text, true);
+    std::tie(target.sizes[code], target.places[code]) = locate(file, merged.texts()[code], true);
   }
   parallel_for(readers.size() > 1 ? shares.size() : 0, [&](size_t k) {
     if (shares[k].reader == 0) return;

@@ -8,28 +8,35 @@ namespace ijby::csv {
 
 namespace {
 
-struct LineCount {
-  size_t ends;
-  bool is_doubtful;  // whether a line starts with a space or a comment's mark, and may be skipped
-};
+// The lines that end within the text.
+IJBY_WIDE size_t count_lines(std::string_view text) {
+  size_t count = !text.empty() && is_line_end(text[0]);
+  for (size_t at = 1; at < text.size(); ++at)
+    count += (text[at] == '\r') | ((text[at] == '\n') & (text[at - 1] != '\r'));
+  return count;
+}
 
-// The lines that end within the text, which starts at the start of one.
-IJBY_WIDE LineCount count_lines(std::string_view text, bool blank_lines, char comment = ' ') {
-  if (text.empty()) return {};
-  size_t count = blank_lines && is_line_end(text[0]);
-  u8 is_doubtful = text[0] == ' ' || text[0] == comment;
-  for (size_t at = 1; at < text.size();) {
+// The records of some lines. Returns nothing if they have a quote, or if one may be skipped as it
+// starts with a space or a comment's mark.
+IJBY_WIDE std::optional<size_t> count_bare_records(std::string_view text, Dialect dialect) {
+  constexpr size_t kStep = 192;
+  const char quote = dialect.quote, comment = dialect.comment;
+  const bool blank_lines = dialect.blank_lines;
+  size_t count = !is_line_end(text.back()) + (blank_lines && is_line_end(text[0]));
+  u8 is_odd = text[0] == ' ' || text[0] == comment || text[0] == quote;
+  for (size_t at = 1; at < text.size() && !is_odd;) {
+    prefetch_stream(&text[at], kStep);
     u8 part = 0;  // a byte, so that a vector holds many
-    for (const size_t stop = std::min(at + 192, text.size()); at < stop; ++at) {
+    for (const size_t stop = std::min(at + kStep, text.size()); at < stop; ++at) {
       const char before = text[at - 1], byte = text[at];
       const bool is_crlf = (before == '\r') & (byte == '\n');
       const bool is_counted = blank_lines ? is_crlf : is_line_end(before);
       part += is_line_end(byte) & !is_counted;
-      is_doubtful |= is_line_end(before) & ((byte == ' ') | (byte == comment));
+      is_odd |= (byte == quote) | (is_line_end(before) & ((byte == ' ') | (byte == comment)));
     }
     count += part;
   }
-  return {count, is_doubtful != 0};
+  return is_odd ? std::nullopt : std::optional(count);
 }
 
 // The records of some lines, by the parity of their quotes. Returns nothing unless that is safe:
@@ -64,9 +71,7 @@ IJBY_LOOP std::optional<size_t> count_quoted_records(std::string_view text, Dial
   return odd || was_inside ? std::nullopt : std::optional(count);
 }
 
-size_t line_number(File file, size_t place) {
-  return 1 + count_lines(file.text.substr(0, place), true).ends;
-}
+size_t line_number(File file, size_t place) { return 1 + count_lines(file.text.substr(0, place)); }
 
 // The start of the first line after `place`, whether or not that is within quotes.
 size_t next_line(std::string_view text, size_t place) {
@@ -87,12 +92,9 @@ IJBY_LOOP Piece scan(const File& file, size_t begin, size_t stop, size_t max_row
   const std::string_view lines = file.text.substr(begin, stop - begin);
   const Dialect dialect = file.dialect;
   if (lines.size() <= max_rows && !dialect.gap) {
-    if (lines.find(dialect.quote) == lines.npos) {
-      const auto [ends, is_doubtful] = count_lines(lines, dialect.blank_lines, dialect.comment);
-      if (!is_doubtful) return {begin, stop, ends + !is_line_end(lines.back())};
-    } else if (!dialect.blank_lines) {
-      if (const auto rows = count_quoted_records(lines, dialect)) return {begin, stop, *rows};
-    }
+    std::optional<size_t> rows = count_bare_records(lines, dialect);
+    if (!rows && !dialect.blank_lines) rows = count_quoted_records(lines, dialect);
+    if (rows) return {begin, stop, *rows};
   }
   return visit_records(file.text, begin, dialect, [&](auto records) -> Piece {
     size_t rows = 0;
@@ -175,8 +177,7 @@ auto survey_records(File file, size_t begin, size_t stop, size_t max_lines) {
       const size_t end = records.fault == Fault::None        ? records.at
                          : records.fault == Fault::OpenQuote ? file.text.size()
                                                              : next_line(file.text, records.at);
-      const size_t height =
-          std::max<size_t>(count_lines(file.text.substr(begin, end - begin), true).ends, 1);
+      const size_t height = std::max<size_t>(count_lines(file.text.substr(begin, end - begin)), 1);
       found.emplace_back(begin, end, fields, filled, height, records.has_stray_quotes,
                          records.fault != Fault::None, u8(file.text[begin]));
       begin = end, lines += height;

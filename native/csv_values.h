@@ -22,6 +22,7 @@ enum class Form {
   ZonedNs,
   Duration,
   DurationNs,
+  Unsigned,
   Coded,
   Plain
 };
@@ -42,10 +43,10 @@ inline bool parse_bool(Cell cell, const Rules& rules, u8& value) {
 }
 
 // A parser as a type, so that a loop over it is compiled with the call inlined.
-template <class T, bool (*kParse)(Cell, const Rules&, T&), auto kQuick = nullptr>
+template <class T, bool (*kParse)(Cell, const Rules&, T&), bool kIsNumber = false>
 struct Parser {
   using Value = T;
-  static constexpr auto quick = kQuick;
+  static constexpr bool is_number = kIsNumber;
   bool operator()(Cell cell, const Rules& rules, T& value) const {
     return kParse(cell, rules, value);
   }
@@ -58,9 +59,11 @@ auto visit_parser(Form form, Fn&& fn) {
     case Form::Bool:
       return fn(Parser<u8, parse_bool>{});
     case Form::Int:
-      return fn(Parser<i64, parse_number<i64, parse_int>, parse_short_int>{});
+      return fn(Parser<i64, parse_number<i64, parse_int>, true>{});
     case Form::Float:
-      return fn(Parser<double, parse_number<double, parse_float>, parse_short_float>{});
+      return fn(Parser<double, parse_number<double, parse_float>, true>{});
+    case Form::Unsigned:
+      return fn(Parser<u64, parse_unsigned>{});
     case Form::Date:
       return fn(Parser<i32, parse_date>{});
     case Form::Time:

@@ -53,7 +53,7 @@ namespace {
 
 // A pool's strings are printed beforehand if each has this many rows, up to this many in all.
 constexpr size_t kRowsPerSlot = 4, kMostSlots = 1 << 21;
-constexpr size_t kBlockCells = 1024;
+constexpr size_t kBlockCells = 1024, kCachedSlots = 2048;
 
 // Whether any of the bytes could end a field or a line, under any separator that fread looks for.
 bool has_marks(std::string_view text, char sep) {
@@ -108,8 +108,7 @@ void fill_slot(Slot& slot, T number, [[maybe_unused]] char dec) {
 // The processor foresees no stream that is read in such short bursts.
 void prefetch_rows(const Array& values, size_t first, size_t rows) {
   const size_t end = std::min(first + rows, values.size) * values.width;
-  for (size_t at = first * values.width; at < end; at += 64)
-    prefetch(static_cast<const char*>(values.data) + at);
+  for (size_t at = first * values.width; at < end; at += 64) prefetch_far(values.data, at);
 }
 
 // Any thread may call it. The caller keeps the sources' arrays alive.
@@ -178,13 +177,16 @@ class RowWriter {
     const Source& source = sources_[c];
     const size_t width = sources_.size();
     const char dec = manner_.dec;
-    prefetch_rows(source.column.values, first + rows, rows);
+    prefetch_rows(source.column.values, first + 2 * rows, rows);
     if (source.meaning == Meaning::Number && !manner_.pad_three) {
       visit(source.column.values, [&](auto numbers) {
         for (size_t k = 0; k < rows; ++k) fill_slot(slots[k * width], numbers[first + k], dec);
       });
     } else if (const Slot* strings = slots_[c].data(); !slots_[c].empty()) {
       const i32* codes = &source.column.values.as<i32>()[first];
+      // The strings of the next block arrive while this one is printed.
+      const size_t ahead = slots_[c].size() > kCachedSlots ? std::min(2 * rows, rows_ - first) : 0;
+      for (size_t k = rows; k < ahead; ++k) prefetch_far(&strings[std::max(codes[k], 0)], 0);
       for (size_t k = 0; k < rows; ++k)
         slots[k * width] = codes[k] < 0 ? missing_ : strings[codes[k]];
     } else {
@@ -202,6 +204,7 @@ class RowWriter {
     const bool is_crlf = manner_.line_end == "\r\n";
     char* out = end;
     for (size_t row = first; row < first + rows; ++row) {
+      prefetch_ahead(out, 1024);
       for (size_t c = 0; c < width; ++c, ++slot) {
         if (const size_t size = slot->size; size != Slot::kLater) [[likely]] {
           std::memcpy(out, slot, sizeof(Slot));

@@ -177,3 +177,18 @@ def test_a_doubtful_layout_warns(text, names, message):
 def test_damage_is_not_taken_for_a_title_or_a_footer(text, line):
     with pytest.raises(dt.Error, match=f"line {line} "):
         read(text)
+
+
+def test_a_whole_row_below_a_blank_line_is_no_footer():
+    assert read("k,v\n1,2\n4,5\n\nx,7\n") == {"k": ["1", "4", "x"], "v": [2, 5, 7]}
+
+
+def test_a_cut_row_that_starts_with_a_code_is_no_footer():
+    with pytest.raises(dt.Error, match=r"line 5 .* 2 and not 3"):
+        read("code,item,n\n1,a,2\n2,b,3\n3,c,4\nA4,d\n")
+
+
+def test_a_first_line_with_gaps_above_numbers_might_be_a_row():
+    with pytest.warns(UserWarning, match="taken for names, but might not be"):
+        assert read("Ann,,\nBob,1,2\n") == {"Ann": ["Bob"], "V2": [1], "V3": [2]}
+    assert read(",name\n0,Ann\n1,Bob\n") == {"V1": [0, 1], "name": ["Ann", "Bob"]}

@@ -261,6 +261,22 @@ def test_what_is_written_comes_back(table, marks, size, rows):
             assert dt.fread(text=text).to_dict() == table.to_dict()
 
 
+@pytest.mark.parametrize("marks", [{}, {"quote": True}, {"na": "NA"}])
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"2023": ["007", "008"], "2024": ["010", "011"]},
+        {"1": ["1,234", "2,345"]},
+        {"1": [*["1,5"] * 2000, "late"]},
+    ],
+)
+@pytest.mark.filterwarnings("ignore:text is kept", "ignore:the first line .* for names")
+def test_names_and_text_that_both_look_like_numbers_come_back(columns, marks):
+    text = written(columns, **marks)
+    assert dt.fread(text=text).to_dict() == columns
+    assert dt.fread(text=text, select=0).to_dict() == dict([next(iter(columns.items()))])
+
+
 @given(st.lists(TEXTS, min_size=1, max_size=4), st.integers(1, 12))
 def test_pythons_csv_reads_the_text(texts, repeats):
     text = written({"n": [1] * (len(texts) * repeats), "s": texts * repeats})

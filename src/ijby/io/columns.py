@@ -1,25 +1,23 @@
 """Reads records into columns, each in the first way that takes all of its rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from ijby import _native, settings
-from ijby.data.arrays import Array, allocate
-from ijby.data.dtypes import STR, DType
-from ijby.data.pool import SEED, Pool
-from ijby.data.vector import Vector
+from ijby.data.arrays import NO_FLAGS, Array, allocate
+from ijby.data.dtypes import FLOAT32, DType, Kind
+from ijby.data.pool import SEED
 from ijby.errors import LimitError, shown
-from ijby.io.delimited import Cell, DamageError, Fault, File
+from ijby.io.delimited import Cell, DamageError, Fault
 from ijby.io.forms import TEXT, TYPES, Form, Way, Ways, marked
-from ijby.io.layout import WAVE_PIECES, Layout, Piece
+from ijby.io.layout import WAVE_PIECES, Layout
 from ijby.io.lines import BLANK, LIKELY_MISSING, TYPED_ROWS
+from ijby.io.stores import Share, Store, Texts
 from ijby.progress import Progress
-
-WORD = -2  # in text, the code of a bare word that may mean missing
 
 _SAMPLED_PIECES = 16
 # Text is coded only while each distinct value has this many rows, on average, and this many bytes
@@ -27,7 +25,7 @@ _SAMPLED_PIECES = 16
 _ROWS_PER_CODE = 4
 _BYTES_PER_CODE = 320
 
-_NOTHING = {dtype: np.empty(0, dtype) for dtype in (np.bool_, np.int32, np.int64)}
+_NO_SIZES, _NO_PLACES = np.empty(0, np.int32), np.empty(0, np.int64)
 
 
 @dataclass(slots=True)
@@ -37,15 +35,23 @@ class Plan:
     name: str
     ways: Ways  # those that no row has refused yet
     asked: DType | None = None
-    is_kept: bool = True  # or only tallied
+    store: Store | None = None  # without one, it is only tallied
     is_typed: bool = False  # whether its first rows have values, and none is text
     stopped_by: str | None = None  # a likely word for missing, which then made it text
 
+    @property
+    def dtype(self) -> DType:
+        """What its first way gives. The kernel narrows numbers, but converts no other type."""
+        widest, asked = TYPES[self.ways[0].form], self.asked
+        if asked and widest.kind is asked.kind and (asked.kind is Kind.INTEGER or asked is FLOAT32):
+            return asked
+        return widest
+
 
 class Reading(NamedTuple):
-    """A column in each file, whose text may still have WORD among its codes; and its tallies."""
+    """What each file gave of a column, and its tallies."""
 
-    vectors: list[Vector]
+    shares: list[Share]
     way: Way
     values: int  # the fields that are not missing
     words: int  # bare words for missing
@@ -69,12 +75,13 @@ class Records:
     """Some of a file's records, and the words that stand for missing in them."""
 
     def __init__(
-        self, layout: Layout, pieces: Sequence[Piece], words: Sequence[str], bar: Progress | None
+        self, layout: Layout, first_row: int, words: Sequence[str], bar: Progress | None
     ) -> None:
         self.layout = layout
         self.fields = {name: field for field, name in enumerate(layout.names)}
-        self.count = sum(rows for _, _, rows in pieces)
-        self._pieces = pieces
+        self.count = layout.count
+        self.rows = slice(first_row, first_row + self.count)  # of the table
+        self._pieces = layout.pieces
         self._words = words
         self._bar = bar
         self._most_codes = 0
@@ -98,7 +105,7 @@ class Records:
         still refuse a way, and then that column alone is read again.
         """
         texts = sum(plan.ways[0].is_text for plan in plans) or 1
-        row_bytes = sum(TYPES[plan.ways[0].form].storage.itemsize for plan in plans)
+        row_bytes = sum(plan.dtype.storage.itemsize for plan in plans)
         rows_per_code = max(_ROWS_PER_CODE, _BYTES_PER_CODE * texts // row_bytes)
         self._most_codes = max(self.count // rows_per_code, settings.current.chunk_rows // texts)
         if len(self._pieces) >= _SAMPLED_PIECES and self.count > len(plans):
@@ -107,23 +114,24 @@ class Records:
 
     def _narrow_by_sample(self, plans: Sequence[Plan]) -> None:
         step = max(_SAMPLED_PIECES, len(self._pieces) // _SAMPLED_PIECES)
-        sample = Records(self.layout, self._pieces[::step], self._words, None)
+        pieces = [*self._pieces[:-1:step], self._pieces[-1]]  # the last has any totals
+        sample = Records(replace(self.layout, pieces=pieces), 0, self._words, None)
         sample._most_codes = self._most_codes
-        before = [(plan.ways, plan.stopped_by) for plan in plans]
+        trials = [replace(plan, store=plan.store and Store(sample.count)) for plan in plans]
         try:
-            readings = sample._settle(plans)
+            readings = sample._settle(trials)
         except DamageError:  # the full pass reports the first faulty line, which this may not be
-            for plan, state in zip(plans, before, strict=True):
-                plan.ways, plan.stopped_by = state
             return
-        for plan in plans:
-            reading = readings[plan.name]
-            if reading.way.form is Form.CODED and self._rarely_repeats(reading):
+        for plan, trial in zip(plans, trials, strict=True):
+            plan.ways, plan.stopped_by = trial.ways, trial.stopped_by
+            if self._rarely_repeats(readings[plan.name]):
                 plan.ways = plan.ways[1:]
 
     def _rarely_repeats(self, sample: Reading) -> bool:
         """Among n draws from d values, about n² / 2d are repeats."""
-        repeats = sample.values - len(sample.vectors[0].pool)
+        if (texts := sample.shares[0].texts) is None or not texts.are_distinct:
+            return False
+        repeats = sample.values - len(texts.sizes)
         return (
             sample.values**2 > 2 * (repeats + 1) * self._most_codes and 2 * repeats < sample.values
         )
@@ -140,15 +148,15 @@ class Records:
         targets = [self._target(plan) for plan in plans]
         reader = self._filling(targets)
         for at in reversed(range(len(plans))):
-            plan, target = plans[at], targets.pop()  # its scratch goes before the next pool comes
+            plan, target = plans[at], targets.pop()
             refused, doubtful, proved, missing, words, quoted, distinct = reader.finish(at)
             if refused is not None:
                 self._drop_ways(plan, refused)
                 continue
-            vectors = [_vector(file, target, missing, distinct)] if plan.is_kept else []
+            share = Share(self.rows, missing > 0, self._texts(target, distinct))
             example = None if doubtful is None else file.bytes_of(doubtful).decode()
             readings[plan.name] = Reading(
-                vectors, target.way, self.count - missing, words, quoted, proved, example
+                [share], target.way, self.count - missing, words, quoted, proved, example
             )
         return readings
 
@@ -169,18 +177,20 @@ class Records:
         return reader
 
     def _target(self, plan: Plan) -> _Target:
-        way, rows = plan.ways[0], self.count if plan.is_kept else 0
-        dtype, (mask, sizes, places) = TYPES[way.form], _NOTHING.values()
+        way, sizes, places = plan.ways[0], _NO_SIZES, _NO_PLACES
+        data, mask = plan.store.room(plan.dtype, self.rows) if plan.store else (NO_FLAGS, NO_FLAGS)
         if way.form is Form.CODED:
-            sizes = allocate(min(self._most_codes, rows), np.int32)
+            sizes = allocate(min(self._most_codes, len(data)), np.int32)
         if way.is_text:
-            places = allocate(1 + (rows if way.form is Form.PLAIN else len(sizes)), np.int64)
-        elif dtype.is_masked:
-            # Zeros take no memory until they are written, and most columns have no gap.
-            mask = np.zeros(rows, np.bool_)
-        return _Target(
-            self.fields[plan.name], way, allocate(rows, dtype.storage), mask, sizes, places
-        )
+            places = allocate(1 + len(data if way.form is Form.PLAIN else sizes), np.int64)
+        return _Target(self.fields[plan.name], way, data, mask, sizes, places)
+
+    def _texts(self, target: _Target, distinct: int) -> Texts | None:
+        if target.way.form is Form.CODED:
+            sizes, places = target.sizes[:distinct].copy(), target.places[: distinct + 1].copy()
+            return Texts(self.layout.file, sizes, places, True)
+        is_text = target.way.is_text
+        return Texts(self.layout.file, target.data, target.places, False) if is_text else None
 
     def _drop_ways(self, plan: Plan, refused: Cell) -> None:
         file, name, failed = self.layout.file, shown(plan.name), plan.ways[0]
@@ -226,37 +236,20 @@ def read_columns(parts: Sequence[Records], plans: Sequence[Plan]) -> dict[str, R
     # Quotes round nothing, or round NA, make it text if nothing else gives the column a type.
     texts = [p for p in plans if p.asked is None and _is_all_quoted_gaps(merged[p.name])]
     for plan in texts:
-        plan.ways = TEXT if plan.is_kept else TEXT[1:]
+        plan.ways = TEXT if plan.store else TEXT[1:]
     return merged | read_columns(parts, texts) if texts else merged
 
 
 def _merged(plan: Plan, parts: Sequence[Records], found: Sequence[dict[str, Reading]]) -> Reading:
     each = [readings[plan.name] for readings in found if plan.name in readings]
-    vectors = [
-        own[plan.name].vectors[0] if plan.name in own else each[0].vectors[0].blank(part.count)
+    shares = [
+        own[plan.name].shares[0] if plan.name in own else Share(part.rows, True, is_absent=True)
         for part, own in zip(parts, found, strict=True)
-        if plan.is_kept
     ]
     _, ways, values, words, quoted, proofs, examples = zip(*each, strict=True)
     doubtful = None if any(proofs) else next(filter(None, examples), None)
-    return Reading(vectors, ways[0], sum(values), sum(words), sum(quoted), any(proofs), doubtful)
+    return Reading(shares, ways[0], sum(values), sum(words), sum(quoted), any(proofs), doubtful)
 
 
 def _is_all_quoted_gaps(reading: Reading) -> bool:
     return reading.values == 0 and reading.quoted > 0 and not reading.way.is_text
-
-
-def _vector(file: File, target: _Target, missing: int, distinct: int) -> Vector:
-    form = target.way.form
-    if not target.way.is_text:
-        dtype = TYPES[form]
-        return Vector(dtype, target.data, target.mask if missing and dtype.is_masked else None)
-    if form is Form.CODED:
-        sizes, offsets = target.sizes[:distinct], target.places[: distinct + 1].copy()
-    else:
-        sizes, offsets = target.data, target.places
-    strings = allocate(
-        int(sizes.sum(dtype=np.int64, where=sizes > 0 if missing else True)), np.uint8
-    )
-    _native.copy_fields(file.native, sizes, offsets, strings)
-    return Vector(STR, target.data, pool=Pool(offsets, strings, form is Form.CODED))

@@ -1,7 +1,8 @@
 """Reads delimited files into a Frame: checks the options, and picks and finishes the columns."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import accumulate
 from numbers import Integral
 from typing import Any, TypeAlias
 
@@ -9,9 +10,9 @@ import numpy as np
 
 from ijby.compute.cast import astype
 from ijby.compute.convert import as_typed_vector
-from ijby.compute.exact import concat
+from ijby.compute.text import as_category, every_string
 from ijby.data.arrays import Array, check_rows
-from ijby.data.dtypes import STR, DType, as_dtype
+from ijby.data.dtypes import CATEGORY, STR, DType, as_dtype
 from ijby.data.frame import Frame
 from ijby.data.python import item
 from ijby.data.vector import Vector
@@ -26,13 +27,14 @@ from ijby.errors import (
     shown,
 )
 from ijby.io import forms
-from ijby.io.columns import WORD, Plan, Reading, Records
+from ijby.io.columns import Plan, Reading, Records
 from ijby.io.delimited import DamageError, File, dialect_of
 from ijby.io.doubts import Doubts
 from ijby.io.forms import Spelling, Style
-from ijby.io.headers import Hints
+from ijby.io.headers import Hints, doubt_of_top
 from ijby.io.layout import Layout, find_layout, without_comments
 from ijby.io.lines import Lines
+from ijby.io.stores import WORD, Store, recode
 from ijby.progress import Progress
 
 Columns: TypeAlias = str | int | Iterable[str | int]
@@ -79,7 +81,7 @@ def read_csv(sources: Iterable[tuple[Array, str]], options: Options) -> tuple[Fr
     for data, name in sources:
         layouts.append(find_layout(Lines(File(data, name, dialect), spelling, words), left))
         if left.nrows is not None:
-            left = left._replace(nrows=left.nrows - sum(rows for *_, rows in layouts[-1].pieces))
+            left = left._replace(nrows=left.nrows - layouts[-1].count)
     while True:
         try:
             return _read([x for x in layouts if x.names] or layouts[:1], options, spelling, words)
@@ -95,26 +97,23 @@ def _read(
     layouts: Sequence[Layout], options: Options, spelling: Spelling, words: Sequence[str]
 ) -> tuple[Frame, list[str]]:
     name = layouts[0].file.name if len(layouts) == 1 else "the files"
-    plans = _plans(_Names(_names_in(layouts, options), name), options, spelling)
+    firsts = [0, *accumulate(layout.count for layout in layouts)]
+    check_rows(firsts[-1], "the table")
+    plans = _plans(_Names(_names_in(layouts, options), name), options, spelling, firsts[-1])
     with Progress("fread", sum(len(layout.file.data) for layout in layouts), "B") as bar:
-        parts = [Records(layout, layout.pieces, words, bar) for layout in layouts]
-        check_rows(sum(part.count for part in parts), "the table")
+        parts = [Records(x, first, words, bar) for x, first in zip(layouts, firsts, strict=False)]
         parts[0].narrow_by_head(plans, forms.ways_for(None, spelling))
         doubts = Doubts(parts, plans, spelling, name)
         doubts.settle_styles()
+        if all(layout.has_quoted_top for layout in layouts) and doubts.is_all_text():
+            del doubts, plans
+            return _read_with_names(layouts, options)
         na_is_text = set()
         if options.na_strings is None:
             na_is_text = doubts.columns_where_na_is_text()
             doubts.warn_of_likely_words()
     readings, warnings = doubts.readings, _of_layouts(layouts) + doubts.warnings
-    fits = (
-        r.way.style is Style.PATTERN or r.way.style in forms.DATE_ORDERS for r in readings.values()
-    )
-    if spelling.pattern is not None and parts[0].count and not any(fits):
-        warnings.append(
-            f"date_format={shown(options.date_format)} fits no whole column of {name}. To see the "
-            "line that it does not fit, name the column: date_format={'name': ...}."
-        )
+    warnings += _of_pattern(options, readings, name) if spelling.pattern and firsts[-1] else []
     margins = _margins(layouts, readings) if options.select is None else set()
     columns = {
         plan.name: _finished(plan, readings.pop(plan.name), plan.name in na_is_text)
@@ -122,6 +121,24 @@ def _read(
         if plan.name not in margins
     }
     return Frame(columns), warnings
+
+
+def _read_with_names(layouts: Sequence[Layout], options: Options) -> tuple[Frame, list[str]]:
+    """For quoted text that only looked like numbers, and so does not show its top to be a row."""
+    sources = [(layout.file.data, layout.file.name) for layout in layouts]
+    frame, warnings = read_csv(sources, replace(options, header=True))
+    top = layouts[0].file.texts_at(layouts[0].pieces[0][0])
+    return frame, [doubt_of_top(layouts[0].file, top, is_row=False), *warnings]
+
+
+def _of_pattern(options: Options, readings: Mapping[str, Reading], name: str) -> list[str]:
+    """A warning if the pattern that was given for all columns fits none."""
+    if any(r.way.style in (Style.PATTERN, *forms.DATE_ORDERS) for r in readings.values()):
+        return []
+    return [
+        f"date_format={shown(options.date_format)} fits no whole column of {name}. To see the "
+        "line that it does not fit, name the column: date_format={'name': ...}."
+    ]
 
 
 def _hints(options: Options) -> Hints:
@@ -177,7 +194,7 @@ class _Names:
         return column
 
 
-def _plans(names: _Names, options: Options, spelling: Spelling) -> list[Plan]:
+def _plans(names: _Names, options: Options, spelling: Spelling, rows: int) -> list[Plan]:
     if options.select is not None and options.drop is not None:
         raise InvalidError("select= and drop= cannot both be given. List the columns in select=.")
     chosen = names.every if options.select is None else map(names.of, options.select)
@@ -193,9 +210,10 @@ def _plans(names: _Names, options: Options, spelling: Spelling) -> list[Plan]:
 
     def plan_of(name: str) -> Plan:
         dtype = asked.get(name)
+        ways = guesses if dtype is None else forms.ways_for(dtype, spelling)
         if name in dated:
-            return Plan(name, forms.ways_of_pattern(dated[name]), dtype)
-        return Plan(name, guesses if dtype is None else forms.ways_for(dtype, spelling), dtype)
+            ways = forms.ways_of_pattern(dated[name])
+        return Plan(name, ways, dtype, Store(rows))
 
     return [plan_of(name) for name in dict.fromkeys(chosen) if name not in dropped]
 
@@ -231,10 +249,10 @@ def _margins(layouts: Sequence[Layout], readings: Mapping[str, Reading]) -> set[
 
 
 def _finished(plan: Plan, reading: Reading, na_is_text: bool) -> Vector:
-    vectors = reading.vectors
+    assert plan.store is not None
+    vector = plan.store.vector(reading.shares)
     if reading.words and reading.way.is_text:
-        vectors = [_with_words_settled(vector, na_is_text) for vector in vectors]
-    vector = vectors[0] if len(vectors) == 1 else concat(vectors)
+        vector = _with_words_settled(vector, na_is_text)
     return vector if plan.asked is None else _as_asked(vector, plan.asked, plan.name)
 
 
@@ -247,7 +265,11 @@ def _with_words_settled(vector: Vector, na_is_text: bool) -> Vector:
 
 
 def _as_asked(vector: Vector, dtype: DType, column: str) -> Vector:
-    """The kernel reads only the widest type of each kind."""
+    """For the types that the kernel does not give."""
+    if dtype is CATEGORY and vector.pool.distinct:
+        levels = as_category(every_string(vector.pool))
+        recode(vector.data, levels.data)
+        return levels.like(vector.data)
     try:
         return vector if vector.dtype == dtype else as_typed_vector(vector, dtype)
     except InvalidError:

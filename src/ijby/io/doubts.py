@@ -26,13 +26,13 @@ class Doubts:
     def _witnesses(self) -> dict[str, Reading]:
         """Every column as it reads by itself, so that select= and dtypes= change no value."""
         found = {
-            plan.name: self.readings[plan.name]._replace(vectors=[])
+            plan.name: self.readings[plan.name]._replace(shares=[])
             for plan in self._plans
             if plan.asked is None
         }
         ways = typed_ways(self._spelling) + TEXT[1:]
         names = {name for part in self._parts for name in part.fields} - found.keys()
-        others = [Plan(name, ways, is_kept=False) for name in names]
+        others = [Plan(name, ways) for name in names]
         self._parts[0].narrow_by_head(others, ways)
         return found | read_columns(self._parts, others)
 
@@ -42,6 +42,13 @@ class Doubts:
         texts = {plan.name for plan in self._plans if plan.asked and plan.asked.is_text}
         witnesses = (reading for name, reading in self._witnesses.items() if name not in texts)
         return {reading.way.style for reading in witnesses if reading.proved}
+
+    def is_all_text(self) -> bool:
+        """Whether no column, be it read or not, has values of another type."""
+        own = {plan.name: self.readings[plan.name] for plan in self._plans if plan.asked is None}
+        return not any(map(_is_typed, own.values())) and not any(
+            map(_is_typed, (self._witnesses | own).values())
+        )
 
     def settle_styles(self) -> None:
         """Reads each doubtful column again in the style that the file shows, or else as text."""
@@ -125,6 +132,10 @@ def _reason(style: Style, example: str) -> str:
         return _YEAR if style is Style.SHORT_YEAR else _NUMBER
     mark = example.lstrip("0123456789")[0]
     return _DATE.format(mark.join(["%d", "%m", "%Y"]), mark.join(["%m", "%d", "%Y"]))
+
+
+def _is_typed(reading: Reading) -> bool:
+    return reading.values > 0 and not reading.way.is_text
 
 
 def _shows_that_na_is_missing(reading: Reading) -> bool:

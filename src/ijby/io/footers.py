@@ -14,6 +14,7 @@ _NOTE = re.compile(
         | (end\sof|eof|totals?|sources?|notes?|generated|exported|printed|copyright)\b )""",
     re.IGNORECASE | re.VERBOSE,
 )
+_CODE = re.compile(r"[A-Za-z_-]+\d\w*[,;|\t]")  # such as A4, which starts a row and no sentence
 
 
 class _Role(enum.Enum):
@@ -54,12 +55,14 @@ def _role(lines: Lines, line: Line, types: list[int]) -> _Role:
     is_note = _NOTE.match(text) is not None
     is_misplaced = is_typed(types[first]) and own[first] == 0
     if line.fields == len(types):
+        if not is_note and line.filled == line.fields and any(map(agree, own, types)):
+            return _Role.ROW
         is_lone = line.filled == 1 and own[first] == 0
         if is_misplaced:
             return _Role.NOTE if is_lone and is_note else _Role.NOTE_IF_APART
         is_prose = is_lone and (is_note or text.count(" ") > 2)
         return _Role.NOTE_IF_APART if is_prose else _Role.ROW
-    if is_misplaced and (is_note or text[:1].isalpha()):
+    if is_misplaced and (is_note or (text[:1].isalpha() and not _CODE.match(text))):
         return _Role.NOTE
     if is_note and (line.fields == 1 or lines.file.dialect.gap):
         return _Role.NOTE

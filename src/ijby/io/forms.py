@@ -24,8 +24,9 @@ class Form(enum.IntEnum):
     ZONED_NS = 8
     DURATION = 9
     DURATION_NS = 10
-    CODED = 11  # text, each distinct value kept once
-    PLAIN = 12  # text, not hashed
+    UNSIGNED = 11
+    CODED = 12  # text, each distinct value kept once
+    PLAIN = 13  # text, not hashed
 
 
 class Style(enum.IntEnum):
@@ -65,6 +66,7 @@ TYPES = {
     Form.ZONED_NS: datetime_type("ns", "UTC"),
     Form.DURATION: duration_type("us"),
     Form.DURATION_NS: duration_type("ns"),
+    Form.UNSIGNED: dtypes.UINT64,
     Form.CODED: dtypes.STR,
     Form.PLAIN: dtypes.STR,
 }
@@ -150,9 +152,11 @@ def ways_for(dtype: DType | None, spelling: Spelling) -> Ways:
     """The ways to try for a column that is to have `dtype`, or any type."""
     if dtype is None:
         return typed_ways(spelling) + TEXT
+    if dtype is dtypes.UINT64:  # any other spelling is cast from text
+        return (Way(Form.UNSIGNED, asked=True), *TEXT)
     unit = "ns" if dtype.unit == "ns" else "us"
     nearest = {
-        Kind.INTEGER: dtypes.STR if dtype is dtypes.UINT64 else dtypes.INT64,
+        Kind.INTEGER: dtypes.INT64,
         Kind.FLOAT: dtypes.FLOAT64,
         Kind.DATETIME: datetime_type(unit, dtype.zone and "UTC"),
         Kind.DURATION: duration_type(unit),

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from ijby.errors import listed, shown
+from ijby.io.delimited import File
 from ijby.io.lines import Heading, Line, Lines, is_typed
 from ijby.io.titles import Top, blocks_of, rows_below
 
@@ -27,12 +28,15 @@ def has_header(lines: Lines, top: Top, hints: Hints, doubts: list[str]) -> bool:
     if not set(hints.names).isdisjoint(cells):
         return True
     if top.heading is not Heading.ROW:
-        doubts.append(
-            f"the first line of {lines.file.name} was taken for "
-            f"{'a row' if top.heading.is_row else 'names'}, but might not be: {listed(cells)}. "
-            "Pass header=True if it has names, or else header=False."
-        )
+        doubts.append(doubt_of_top(lines.file, cells, top.heading.is_row))
     return not top.heading.is_row
+
+
+def doubt_of_top(file: File, cells: list[str], is_row: bool) -> str:
+    return (
+        f"the first line of {file.name} was taken for {'a row' if is_row else 'names'}, but might "
+        f"not be: {listed(cells)}. Pass header=True if it has names, or else header=False."
+    )
 
 
 def fitted_header(lines: Lines, top: Top, rows: list[Line], doubts: list[str]) -> list[str]:

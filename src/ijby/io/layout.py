@@ -33,6 +33,11 @@ class Layout:
     pieces: list[Piece] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)  # lines that have text but are not rows
     doubts: list[str] = field(default_factory=list)
+    has_quoted_top: bool = False  # its first line is quoted, as names are, but passes for a row
+
+    @property
+    def count(self) -> int:
+        return sum(rows for _, _, rows in self.pieces)
 
 
 def find_layout(lines: Lines, hints: Hints) -> Layout:
@@ -68,7 +73,8 @@ def find_layout(lines: Lines, hints: Hints) -> Layout:
     rows = [row for row in rows if row.fields == width and pieces and row.end <= pieces[-1][1]]
     names = unique_names((header or []) + [""] * (width - len(header or [])))
     notes = comments + [lines.text(line) for line in skipped if not line.is_empty]
-    return Layout(file, names, header, rows, pieces, notes, doubts)
+    has_quoted_top = is_exact and header is None and hints.header is None
+    return Layout(file, names, header, rows, pieces, notes, doubts, has_quoted_top)
 
 
 def without_comments(layout: Layout, damage: DamageError, nrows: int | None) -> Layout | None:
@@ -166,7 +172,10 @@ def _footer(
         count += pieces[start][2]
     if not pieces or len(lines.file.data) - pieces[-1][1] > 1 << 16:  # nrows= stops well short
         return []
-    tail = lines.rest(pieces[start][0])[-FOOTER_LINES - 1 :]
+    begin, surplus = pieces[start][0], count - FOOTER_LINES - 1
+    if surplus > 0:
+        begin = _pieces(lines.file, begin, surplus)[-1][1]
+    tail = lines.rest(begin)[-FOOTER_LINES - 1 :]
     body = [row for row in rows if row.fields == width and row.filled > 1]
     types = lines.types(body[: max(len(body) // 2, 2)], width)
     footer = find_footer(lines, tail, types, may_be_padded)

@@ -117,7 +117,9 @@ class Lines(NamedTuple):
             if not rows:
                 return Heading.LIKELY_ROW if any(map(is_typed, own)) else Heading.TEXT
             pairs = zip(own, self.types(rows[:1], line.fields), strict=True)
-            return Heading.LIKELY_NAMES if any(agree(*pair) for pair in pairs) else Heading.TEXT
+            # Gaps above numbers may be missing values, but for that above pandas' index.
+            may_be_row = any(agree(*pair) for pair in pairs) or any(map(is_typed, below[1:]))
+            return Heading.LIKELY_NAMES if may_be_row else Heading.TEXT
         alike = [at for at in telling if own[at] & below[at]]
         whole = self._whole_bits()
         if len(alike) < len(telling):

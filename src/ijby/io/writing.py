@@ -233,7 +233,7 @@ def _would_be_misread(header: bytes, rows: _Rows, sep: int) -> bool:
     found = layout.file.dialect
     is_cut_right = found.sep == sep if width > 1 else found.blank_lines
     has_names = layout.header is not None and len(layout.header) == width
-    has_rows = sum(count for *_, count in layout.pieces) == head + rows.count - tail
+    has_rows = layout.count == head + rows.count - tail
     return not (is_cut_right and has_names and has_rows) or bool(layout.skipped or layout.doubts)
 
 
