@@ -12,7 +12,7 @@ namespace ijby {
 // There are too many streams for the processor to follow, so each asks for its own next line.
 template <class T>
 T& streamed(T* cells, size_t place) {
-  prefetch_ahead(cells + place, 128);
+  prefetch(cells + place, 128);
   return cells[place];
 }
 

@@ -1,6 +1,7 @@
 // The flat buffers that kernels see, and the one definition of their order.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <span>
@@ -35,42 +36,6 @@ using Out = std::span<T>;
 inline void require(bool holds, const char* what) {
   if (!holds) throw std::logic_error(what);
 }
-
-inline void prefetch([[maybe_unused]] const void* address) {
-#ifdef __GNUC__
-  __builtin_prefetch(address);
-#endif
-}
-
-// These take a distance in bytes, as the address may be past the end of its array.
-inline void prefetch_ahead(const void* address, size_t bytes) {
-  prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(address) + bytes));
-}
-
-// Into the second cache only, which can wait for more lines at once than the first.
-inline void prefetch_far([[maybe_unused]] const void* address, [[maybe_unused]] size_t bytes) {
-#ifdef __GNUC__
-  __builtin_prefetch(reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(address) + bytes), 0,
-                     2);
-#endif
-}
-
-// For a block that is about to be read in order, asks for what comes a page later. The processor's
-// own prefetching stops at the end of each page.
-template <class T>
-void prefetch_stream(const T* block, size_t size) {
-  for (size_t at = 0; at < size * sizeof(T); at += 64) prefetch_far(block, 4096 + at);
-}
-
-// For cells that are about to be used at random: to read them in order is quicker than to miss
-// each.
-template <class T>
-void warm(const T* cells, size_t size) {
-  for (size_t at = 0; at < size * sizeof(T); at += 64) prefetch_far(cells, at);
-}
-
-// How many items ahead a loop of random accesses asks for its memory.
-constexpr size_t kLookahead = 32;
 
 enum class Number : u8 { Signed, Unsigned, Float };
 

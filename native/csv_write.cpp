@@ -6,6 +6,7 @@
 
 #include "bind.h"
 #include "csv_print.h"
+#include "prefetch.h"
 
 namespace ijby::csv {
 

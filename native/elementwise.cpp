@@ -10,8 +10,6 @@
 namespace ijby {
 namespace {
 
-constexpr size_t kBlock = 1024;
-
 // Reads an array a block at a time as values of T. An array of one value is repeated.
 template <class T>
 class Operand {
@@ -20,21 +18,26 @@ class Operand {
     require(array.size == 1 || array.size == rows, "an operand has the wrong length");
     if (array.size != 1) return;
     const T value = visit(array, [](auto values) { return static_cast<T>(values[0]); });
-    std::fill_n(block_.begin(), std::min(rows, kBlock), value);
+    std::fill_n(block_.begin(), std::min(rows, kBlockRows), value);
   }
 
   const T* read(size_t begin, size_t count) {
     if (array_.size == 1) return block_.data();
     if (array_.width == sizeof(T) && array_.number == number_of<T>) {
-      return array_.as<T>().data() + begin;
+      const T* block = array_.as<T>().data() + begin;
+      prefetch_stream(block, count);
+      return block;
     }
-    visit(array_, [&](auto values) { std::copy_n(values.data() + begin, count, block_.begin()); });
+    visit(array_, [&](auto values) {
+      prefetch_stream(values.data() + begin, count);
+      std::copy_n(values.data() + begin, count, block_.begin());
+    });
     return block_.data();
   }
 
  private:
   Array array_;
-  std::array<T, kBlock> block_;
+  std::array<T, kBlockRows> block_;
 };
 
 // Runs fn(left, right, begin, count) on each block, and returns whether it ever returned true.
@@ -45,7 +48,7 @@ bool any_block(const Array& a, const Array& b, size_t rows, Fn fn) {
     Operand<T> left(a, rows), right(b, rows);
     bool any = false;
     for (size_t count; begin < end; begin += count) {
-      count = std::min(kBlock, end - begin);
+      count = std::min(kBlockRows, end - begin);
       any |= fn(left.read(begin, count), right.read(begin, count), begin, count);
     }
     if (any) found = true;
@@ -112,6 +115,7 @@ bool wrapping(Array a, const char* name, Array b, Out<i64> out) {
                      : op == '-' ? wrap_block<std::minus<>>
                                  : wrap_block<std::multiplies<>>;
   return any_block<i64>(a, b, out.size(), [=](auto left, auto right, size_t begin, size_t count) {
+    prefetch_stream(out.data() + begin, count);
     const auto [lefts, rights] = block(left, right, count, out.data() + begin);
     return (op == '*' ? lefts + rights : std::max(lefts, rights)) > 62;
   });
@@ -132,6 +136,7 @@ void select(In<u8> flags, Array yes, Array no, OutArray out) {
   yes.number = no.number = Number::Unsigned;
   visit_width(out.width, [&]<class T>(T) {
     any_block<T>(yes, no, out.size, [=](auto left, auto right, size_t begin, size_t count) {
+      prefetch_stream(static_cast<T*>(out.data) + begin, count);
       select_block(flags.data() + begin, left, right, count, static_cast<T*>(out.data) + begin);
       return false;
     });

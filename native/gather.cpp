@@ -18,23 +18,34 @@ IJBY_WIDE std::pair<Row, Row> extent(In<Row> rows) {
   return {low, high};
 }
 
-// Runs out[k] = *address(k) over [begin, end). If `far`, it asks for memory ahead, up to `limit`.
+// How a block of positions lies in an array.
+enum class Spread { Near, Onward, Far };
+
+// Runs out[k] = *address(k) over [begin, end), and may ask for the memory of those up to `limit`.
 template <class T, class Address>
-void copy_cells(size_t begin, size_t end, size_t limit, bool far, T* __restrict out,
+void copy_cells(size_t begin, size_t end, size_t limit, Spread spread, T* __restrict out,
                 Address address) {
-  size_t k = begin;
-  if (far) {
-    for (const size_t stop = std::min(end, limit - std::min(limit, kLookahead)); k < stop; ++k) {
-      prefetch(address(k + kLookahead));
-      out[k] = *address(k);
+  for (size_t stop; begin < end; begin = stop) {
+    stop = std::min(begin + kBlockRows, end);
+    prefetch_stream(out + begin, stop - begin);
+    size_t k = begin;
+    if (spread == Spread::Onward) {
+      const T *first = address(begin), *last = address(stop - 1);
+      if (first < last && last - first < i64(16 * kBlockRows))
+        prefetch_stream(first, last - first + 1);
+    } else if (spread == Spread::Far) {
+      for (; k < std::min(stop, limit - std::min(limit, kLookahead)); ++k) {
+        prefetch(address(k + kLookahead));
+        out[k] = *address(k);
+      }
     }
+#pragma GCC unroll 8
+    for (; k < stop; ++k) out[k] = *address(k);
   }
-#pragma GCC unroll 4
-  for (; k < end; ++k) out[k] = *address(k);
 }
 
-// A block of rows is looked over first, so that the usual one needs no check of each row, and one
-// that stays close together, as a filter's does, needs no prefetching.
+// `reach` is the least and greatest of the block's rows. With that, the usual block needs no check
+// of each row, and one that stays close together, as a filter's does, no prefetching of each.
 template <class T, class Row>
 void take_block(In<T> values, In<Row> rows, size_t begin, size_t end, std::pair<Row, Row> reach,
                 i64 base, T fill, T* out) {
@@ -51,12 +62,13 @@ void take_block(In<T> values, In<Row> rows, size_t begin, size_t end, std::pair<
                                       (blank & ~inside));
   };
   const auto [low, high] = reach;
-  const bool far = std::min(u64(high) - u64(low), u64(values.size())) > kNearBytes / sizeof(T);
-  if (low >= base && u64(high) - u64(base) < values.size()) {
-    copy_cells(begin, end, rows.size(), far, out, unchecked);
-  } else {
-    copy_cells(begin, end, rows.size(), far, out, checked);
-  }
+  const bool inside = low >= base && u64(high) - u64(base) < values.size();
+  const Spread spread = values.size_bytes() <= kNearBytes               ? Spread::Near
+                        : u64(high) - u64(low) > kNearBytes / sizeof(T) ? Spread::Far
+                        : inside                                        ? Spread::Onward
+                                                                        : Spread::Near;
+  if (inside) return copy_cells(begin, end, rows.size(), spread, out, unchecked);
+  copy_cells(begin, end, rows.size(), spread, out, checked);
 }
 
 // Values, the low bytes of what stands for one that is out of range, and the result.
@@ -68,10 +80,11 @@ void take(const std::vector<Move>& moves, Array rows, i64 base) {
     require(out.size == rows.size && out.width == values.width, "the result does not fit the rows");
   }
   const auto run = [&]<class Row>(In<Row> positions) {
-    constexpr size_t kBlock = 8192;
+    constexpr size_t kBlock = 4096;
     for_ranges(positions.size(), [&](size_t begin, size_t limit) {
       for (size_t end; begin < limit; begin = end) {
         end = std::min(begin + kBlock, limit);
+        prefetch_stream(&positions[begin], end - begin);
         const auto reach = extent(positions.subspan(begin, end - begin));
         for (const Move& move : moves) {
           const Array values = std::get<0>(move);
@@ -96,10 +109,12 @@ void scatter(std::optional<Array> values, In<i32> rows, OutArray out) {
     const T* from = values ? static_cast<const T*>(values->data) : nullptr;
     T* to = static_cast<T*>(out.data);
     for_ranges(rows.size(), [=](size_t begin, size_t end) {
-      for (size_t k = begin; k < end; ++k) {
-        if (k + kLookahead < end) prefetch(to + rows[k + kLookahead]);
+      const auto put = [=](size_t k) {
+        prefetch(to + rows[std::min(k + kLookahead, end - 1)]);
         to[rows[k]] = from ? from[k] : T(k);
-      }
+      };
+      from ? for_streams(begin, end, put, rows.data(), from)
+           : for_streams(begin, end, put, rows.data());
     });
   });
 }
@@ -151,10 +166,20 @@ constexpr auto kSetBits = [] {
   return table;
 }();
 
-IJBY_WIDE size_t count_set(In<u8> flags) {
-  u32 count = 0;
-  for (const u8 flag : flags) count += flag != 0;
+IJBY_WIDE size_t count_within(In<u8> flags) {
+  constexpr size_t kRun = 224;  // a whole number of vectors, whose count fits in a byte
+  size_t count = 0, at = 0;
+  for (; at + kRun <= flags.size(); at += kRun) {
+    u8 set = 0;
+    for (const u8 flag : flags.subspan(at).first<kRun>()) set += flag != 0;
+    count += set;
+  }
+  for (const u8 flag : flags.subspan(at)) count += flag != 0;
   return count;
+}
+
+i64 count_set(In<u8> flags) {
+  return totals_before(Chunks(flags.size()), flags, count_within).back();
 }
 
 // Fills `rows` with the positions of the flags that are set, from `row` on.
@@ -182,7 +207,7 @@ IJBY_WIDE void list_set(const u8* flags, size_t row, Out<i32> rows) {
 // Writes the positions of the flags that are set. Requires: `rows` has exactly that many cells.
 void which(In<u8> flags, Out<i32> rows) {
   const Chunks chunks(flags.size());
-  const auto before = totals_before(chunks, flags, count_set);
+  const auto before = totals_before(chunks, flags, count_within);
   require(size_t(before.back()) == rows.size(), "rows have the wrong length");
   chunks.run([&](size_t chunk, size_t begin, size_t) {
     const size_t first = size_t(before[chunk]), count = size_t(before[chunk + 1]) - first;
@@ -215,11 +240,9 @@ void expand(In<i32> starts, i32 step, In<i32> offsets, Out<i32> out) {
     size_t s =
         size_t(std::upper_bound(offsets.begin(), offsets.end(), i64(at)) - offsets.begin()) - 1;
     for (; at < end; ++s) {
-      i64 value = (starts.empty() ? i64(s) : starts[s]) + (i64(at) - offsets[s]) * step;
-      for (const size_t stop = std::min(end, size_t(offsets[s + 1])); at < stop; ++at) {
-        out[at] = i32(value);
-        value += step;
-      }
+      const i64 value = (starts.empty() ? i64(s) : starts[s]) + (i64(at) - offsets[s]) * step;
+      const size_t stop = std::min(end, size_t(offsets[s + 1]));
+      for (u32 next = u32(value); at < stop; ++at, next += u32(step)) out[at] = i32(next);
     }
   });
 }
@@ -231,6 +254,7 @@ void bind_gather(nb::module_& module) {
   bind(module, "scatter", scatter);
   bind(module, "concatenate", concatenate);
   bind(module, "fill", fill);
+  bind(module, "count_set", count_set);
   bind(module, "which", which);
   bind(module, "offsets_of", offsets_of);
   bind(module, "expand", expand);

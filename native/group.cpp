@@ -13,7 +13,7 @@ void look_up(const Labels& labels, Array table, OutArray out) {
     const T* from = static_cast<const T*>(table.data);
     T* to = static_cast<T*>(out.data);
     for_ranges(out.size, [&](size_t begin, size_t end) {
-      for_rows(labels, begin, end, [=](size_t row, u32 slot) { to[row] = from[slot]; });
+      for_rows(labels, begin, end, [=](size_t row, u32 slot) { to[row] = from[slot]; }, to);
     });
   });
 }
@@ -21,7 +21,7 @@ void look_up(const Labels& labels, Array table, OutArray out) {
 void write_labels(const Labels& labels, Out<i32> out) {
   require(out.size() == labels.size(), "labels have the wrong length");
   for_ranges(out.size(), [&](size_t begin, size_t end) {
-    for_rows(labels, begin, end, [=](size_t row, u32 slot) { out[row] = i32(slot); });
+    for_rows(labels, begin, end, [=](size_t row, u32 slot) { out[row] = i32(slot); }, out.data());
   });
 }
 
@@ -75,7 +75,8 @@ void number_rows(const Labels& labels, size_t stride, Out<i32> cursors, OutArray
   require(numbers.size == labels.size(), "numbers have the wrong length");
   const auto run = [&](auto out) {
     for_chunks(labels, stride, cursors, [&](i32* mine, size_t begin, size_t end) {
-      for_rows(labels, begin, end, [=](size_t row, u32 slot) { out[row] = mine[slot]++; });
+      for_rows(
+          labels, begin, end, [=](size_t row, u32 slot) { out[row] = mine[slot]++; }, out.data());
     });
   };
   numbers.width == 4 ? run(numbers.as<i32>()) : run(numbers.as<i64>());
@@ -89,9 +90,12 @@ void previous_rows(const Labels& labels, size_t count, Out<i32> previous) {
   Chunks(labels.size(), count).run([&](size_t chunk, size_t begin, size_t end) {
     i32 *first = firsts.data() + chunk * slots, *last = lasts.data() + chunk * slots;
     std::fill_n(last, slots, -1);
-    for_rows(labels, begin, end, [=](size_t row, u32 slot) {
-      if ((previous[row] = std::exchange(last[slot], i32(row))) < 0) first[slot] = i32(row);
-    });
+    for_rows(
+        labels, begin, end,
+        [=](size_t row, u32 slot) {
+          if ((previous[row] = std::exchange(last[slot], i32(row))) < 0) first[slot] = i32(row);
+        },
+        previous.data());
   });
   for_ranges(slots, [&](size_t begin, size_t end) {
     for (size_t slot = begin; slot < end; ++slot) {

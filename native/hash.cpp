@@ -108,7 +108,7 @@ class Dealt {
 size_t label_from_buckets(const Key& key, const Key& probes, u64 seed, Out<i32> labels,
                           Out<i32> firsts, Out<i32> found) {
   const size_t buckets =
-      std::bit_floor(std::clamp<size_t>(4 * labels.size() / chunk_rows(), 2, 1024));
+      std::bit_floor(std::clamp<size_t>(4 * labels.size() / chunk_rows(), 2, 512));
   Dealt ours(key, seed, buckets), theirs(probes, seed, buckets);
 
   // Each place gets its word's number within the bucket, but -1 where the word first appears.

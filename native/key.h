@@ -35,11 +35,8 @@ size_t rows_of(const Key& key);
 void pack(const Key& key, size_t begin, Out<u64> words);
 void pack(const Key& key, size_t begin, Out<u32> words);
 
-// Words are made a block at a time, which stays in the first cache, and types are told apart once
-// for each block. It is short, so that memory is still being fetched while the words are used.
-constexpr size_t kBlockRows = 256;
-
-// Runs fn(first_row, words) over blocks that cover [begin, end), on this thread.
+// Runs fn(first_row, words) over blocks that cover [begin, end), on this thread. A block stays in
+// the first cache, and types are told apart once for each.
 template <class Word, class Fn>
 void for_blocks(const Key& key, size_t begin, size_t end, Fn&& fn) {
   std::array<Word, kBlockRows> block;

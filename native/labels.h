@@ -47,10 +47,11 @@ void for_blocks(const Labels& labels, size_t begin, size_t end, Fn&& fn) {
   }
 }
 
-// Runs fn(row, slot) for each row in [begin, end), on this thread.
-template <class Fn>
-void for_rows(const Labels& labels, size_t begin, size_t end, Fn fn) {
-  for_blocks(labels, begin, end, [fn](size_t first, In<u32> slots) {
+// Runs fn(row, slot) for each row in [begin, end), on this thread. It writes each row of `outs`.
+template <class Fn, class... T>
+void for_rows(const Labels& labels, size_t begin, size_t end, Fn fn, T*... outs) {
+  for_blocks(labels, begin, end, [=](size_t first, In<u32> slots) {
+    (prefetch_stream(outs + first, slots.size()), ...);
     const size_t size = slots.size();
 #pragma GCC unroll 4
     for (size_t k = 0; k < size; ++k) fn(first + k, slots[k]);

@@ -6,7 +6,7 @@
 #include <atomic>
 #include <functional>
 
-#include "column.h"
+#include "prefetch.h"
 
 namespace ijby {
 
@@ -40,7 +40,8 @@ struct Chunks {
 // Runs fn(begin, end) over ranges that cover [0, rows).
 template <class Fn>
 void for_ranges(size_t rows, Fn&& fn) {
-  Chunks(rows).run([&](size_t, size_t begin, size_t end) { fn(begin, end); });
+  const Chunks chunks(rows, std::min(rows / chunk_rows(), 16 * thread_limit()));
+  chunks.run([&](size_t, size_t begin, size_t end) { fn(begin, end); });
 }
 
 // Runs fn(first, last) over a few batches for each thread of `count` tasks, which can then share
@@ -99,7 +100,7 @@ bool replace(T& cell, T& expected, T desired) {
 template <class T>
 void parallel_fill(Out<T> cells, T value) {
   for_ranges(cells.size(), [&](size_t begin, size_t end) {
-    std::fill(cells.data() + begin, cells.data() + end, value);
+    for_streams(begin, end, [=](size_t k) { cells[k] = value; }, cells.data());
   });
 }
 

@@ -27,6 +27,23 @@ struct Monoid {
 template <class T, size_t Width>
 using Sums = Monoid<T, Width, std::plus<T>>;
 
+// Sums and the number of their terms, packed so that more of them fit in a cache.
+template <class T, size_t Width>
+struct CountedSums {
+#pragma pack(push, 4)
+  struct State {
+    T sums[Width];
+    i32 count;
+  };
+#pragma pack(pop)
+
+  State empty() const { return {}; }
+  static void add(State& state, const State& term) {
+    for (size_t k = 0; k < Width; ++k) state.sums[k] += term.sums[k];
+    state.count += term.count;
+  }
+};
+
 // Adds term(k, slot) for each row of a block whose slot is in [low, high).
 template <class M, class Term>
 void fold_block(M monoid, In<u32> slots, size_t low, size_t high, bool all,
@@ -72,13 +89,13 @@ struct Shares {
   }
 };
 
-// Writes each slot's state. terms(first_row, size, use) calls use(term) for a block of rows.
-template <class T, size_t Width, class Combine, class Terms>
-void reduce(Monoid<T, Width, Combine> monoid, const Labels& labels, OutArray out, Terms terms) {
-  using State = std::array<T, Width>;
+// Writes each slot's state, as bytes. terms(first_row, size, use) calls use(term) for a block.
+template <class M, class Terms>
+void reduce(M monoid, const Labels& labels, Out<u8> out, Terms terms) {
+  using State = typename M::State;
   const size_t slots = labels.slots;
-  require(out.size == slots * Width, "states have the wrong length");
-  auto* const totals = reinterpret_cast<State*>(out.as<T>().data());
+  require(out.size() == slots * sizeof(State), "states have the wrong length");
+  auto* const totals = reinterpret_cast<State*>(out.data());
   const Shares shares(labels.size(), slots);
   const Chunks chunks(labels.size(), shares.chunks), ranges(slots, shares.ranges);
 
@@ -100,17 +117,19 @@ void reduce(Monoid<T, Width, Combine> monoid, const Labels& labels, OutArray out
         });
       });
     });
-    for_ranges(slots, [&](size_t begin, size_t end) {
-      for (size_t k = done == 0; k < count; ++k) {
-        for (size_t s = begin; s < end; ++s) monoid.add(totals[s], spare[k * stride + s]);
-      }
-    });
+    if (count == 1 && done == 0) continue;
+    Chunks(slots, std::min(slots * count / chunk_rows(), thread_limit()))
+        .run([&](size_t, size_t begin, size_t end) {
+          for (size_t k = done == 0; k < count; ++k) {
+            for (size_t s = begin; s < end; ++s) monoid.add(totals[s], spare[k * stride + s]);
+          }
+        });
   }
 }
 
 // Reduces one column, where term(value) is the state of a value that is present.
 template <class M, class T, class Term>
-void reduce_values(M monoid, const Labels& labels, In<T> values, const u8* mask, OutArray out,
+void reduce_values(M monoid, const Labels& labels, In<T> values, const u8* mask, Out<u8> out,
                    Term term) {
   require(values.size() == labels.size(), "values do not fit the labels");
   reduce(monoid, labels, out, [=](size_t first, size_t size, auto use) {
@@ -124,35 +143,40 @@ void reduce_values(M monoid, const Labels& labels, In<T> values, const u8* mask,
 }
 
 // A state is a sum: one float64 for floats, one int64 for narrow integers, and for wide ones the
-// sums of their high and low halves, which cannot overflow. If `Counted`, the count comes after.
+// sums of their high and low halves, which cannot overflow. If `Counted`, an int32 count comes
+// after.
 template <bool Counted>
-void reduce_sum(const Labels& labels, Column column, OutArray states) {
+void reduce_sum(const Labels& labels, Column column, Out<u8> states) {
   visit(column.values, [&]<class T>(In<T> values) {
     constexpr bool kWide = std::is_integral_v<T> && sizeof(T) == 8;
-    using M = Sums<std::conditional_t<std::is_integral_v<T>, i64, double>, 1 + kWide + Counted>;
-    reduce_values(M{0}, labels, values, column.mask, states, [](T value) {
-      typename M::State term;
-      term.back() = 1;
-      if constexpr (kWide) {
-        term[0] = i64(value >> 32);
-        term[1] = i64(value & 0xffffffff);
+    using Sum = std::conditional_t<std::is_integral_v<T>, i64, double>;
+    using M = std::conditional_t<Counted, CountedSums<Sum, 1 + kWide>, Sums<Sum, 1 + kWide>>;
+    const auto state = [](auto... sums) -> typename M::State {
+      if constexpr (Counted) {
+        return {{sums...}, 1};
       } else {
-        term[0] = value;
+        return {sums...};
       }
-      return term;
+    };
+    reduce_values(M{}, labels, values, column.mask, states, [=](T value) {
+      if constexpr (kWide) {
+        return state(i64(value >> 32), i64(value & 0xffffffff));
+      } else {
+        return state(Sum(value));
+      }
     });
   });
 }
 
 // Takes float64, and so are its states.
-void reduce_product(const Labels& labels, Column column, OutArray states) {
+void reduce_product(const Labels& labels, Column column, Out<u8> states) {
   reduce_values(Monoid<double, 1, std::multiplies<>>{1}, labels, column.values.as<double>(),
                 nullptr, states, [](double value) { return std::array{value}; });
 }
 
 // States have the type of the values. That of no value is the type's opposite extreme.
 template <bool Greatest>
-void reduce_extreme(const Labels& labels, Column column, OutArray states) {
+void reduce_extreme(const Labels& labels, Column column, Out<u8> states) {
   visit(column.values, [&]<class T>(In<T> values) {
     using Limits = std::numeric_limits<T>;
     struct Better {
@@ -180,7 +204,7 @@ void read_floats(Column column, size_t first, size_t size, Floats& out) {
 }
 
 // A state is three float64: the count, and the sums of x and x², measured from the slot's centre.
-void reduce_moments(const Labels& labels, Column x, In<double> centres, OutArray states) {
+void reduce_moments(const Labels& labels, Column x, In<double> centres, Out<u8> states) {
   require(x.size() == labels.size() && centres.size() == labels.slots, "moments do not fit");
   reduce(Sums<double, 3>{0}, labels, states, [=](size_t first, size_t size, auto use) {
     Floats xs;
@@ -195,7 +219,7 @@ void reduce_moments(const Labels& labels, Column x, In<double> centres, OutArray
 // The same for the rows that have both of two columns: the count, x, y, x², xy and y².
 // `centres` has that of x and then that of y for each slot.
 void reduce_comoments(const Labels& labels, Column x, Column y, In<double> centres,
-                      OutArray states) {
+                      Out<u8> states) {
   require(x.size() == labels.size() && y.size() == x.size() && centres.size() == 2 * labels.slots,
           "moments do not fit");
   reduce(Sums<double, 6>{0}, labels, states, [=](size_t first, size_t size, auto use) {

@@ -17,8 +17,10 @@ class Route {
         stretches_((size + kStretch - 1) / kStretch),
         buckets_(rows.size(), stretches_ + 1,
                  [&](size_t begin, size_t end, u32* counts) {
-                   for (size_t k = begin; k < end; ++k)
-                     ++counts[bucket_of(rows[k], size, stretches_)];
+                   const auto count = [=, last = stretches_](size_t k) {
+                     ++counts[bucket_of(rows[k], size, last)];
+                   };
+                   for_streams(begin, end, count, rows.data());
                  }),
         within_(rows.size()) {
     for_places([=, within = within_.data()](size_t k, size_t place) {
@@ -37,7 +39,7 @@ class Route {
         const T* from = static_cast<const T*>(values.data) + bucket * kStretch;
         warm(from, length_of(bucket));
         const u16* within = within_.data();
-        for (size_t place = begin; place < end; ++place) staged[place] = from[within[place]];
+        for_streams(begin, end, [=](size_t at) { staged[at] = from[within[at]]; }, staged, within);
       });
     });
   }
@@ -49,7 +51,7 @@ class Route {
     visit_width(out.width, [&]<class T>(T) {
       const T* staged = static_cast<const T*>(staging.data);
       T* to = static_cast<T*>(out.data);
-      for_places([=](size_t k, size_t place) { to[k] = streamed(staged, place); });
+      for_places([=](size_t k, size_t place) { to[k] = streamed(staged, place); }, to);
     });
   }
 
@@ -62,7 +64,11 @@ class Route {
     visit_width(out.width, [&]<class T>(T) {
       const T* from = values ? static_cast<const T*>(values->data) : nullptr;
       T* staged = static_cast<T*>(staging.data);
-      for_places([=](size_t k, size_t place) { streamed(staged, place) = from ? from[k] : T(k); });
+      if (from) {
+        for_places([=](size_t k, size_t place) { streamed(staged, place) = from[k]; }, from);
+      } else {
+        for_places([=](size_t k, size_t place) { streamed(staged, place) = T(k); });
+      }
       for_batches(stretches_, [&](size_t first, size_t last) {
         std::vector<T> copy;
         for (size_t bucket = first; bucket < last; ++bucket) {
@@ -89,13 +95,14 @@ class Route {
     return u32(row) < size ? u32(row) / kStretch : stretches;
   }
 
-  // Runs fn(k, the place of the k-th position among the buckets).
-  template <class Fn>
-  void for_places(Fn fn) const {
+  // Runs fn(k, the place of the k-th position among the buckets), which uses cell k of `streams`.
+  template <class Fn, class... T>
+  void for_places(Fn fn, const T*... streams) const {
     buckets_.for_rows([&](size_t, size_t begin, size_t end, u32* next) {
-      const auto [rows, size, stretches] = std::tuple(rows_, size_, stretches_);
-      const Fn step = fn;  // copies, which no write can be suspected of changing
-      for (size_t k = begin; k < end; ++k) step(k, next[bucket_of(rows[k], size, stretches)]++);
+      const auto step = [=, rows = rows_, size = size_, last = stretches_](size_t k) {
+        fn(k, next[bucket_of(rows[k], size, last)]++);
+      };
+      for_streams(begin, end, step, rows_.data(), streams...);
     });
   }
 

@@ -1,6 +1,6 @@
 """Rows shared out among groups."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -58,10 +58,11 @@ class Groups:
     def by_first_appearance(slots: Slots) -> "Groups":
         labels = slots.labels
         firsts, count = slots.first_rows()
-        if count == labels.nrow:
+        nrow = labels.nrow
+        if count == nrow:
             return singles(count)
         if count == 1:
-            return whole(labels.nrow)
+            return whole(nrow)
         if firsts is slots.firsts:
             groups = Groups.of_ids(labels.key[0][0][0], count)
         else:
@@ -115,13 +116,15 @@ class Groups:
         return rows
 
     def reduce(
-        self, kernel: Callable[..., None], dtype: DTypeLike, width: int, *inputs: object
+        self, kernel: Callable[..., None], parts: Sequence[DTypeLike], *inputs: object
     ) -> list[Array]:
-        """Runs a kernel of native/reduce.cpp, and gives each part of each group's state."""
-        states = allocate(self.labels.slots * width, dtype)
-        kernel(self.labels, *inputs, states)
-        parts = [states] if width == 1 else np.ascontiguousarray(states.reshape(-1, width).T)
-        return [self.per_group(part) for part in parts]
+        """Runs a kernel of native/reduce.cpp, and gives each of the `parts` of its states."""
+        state = np.dtype(parts[0] if len(parts) == 1 else [("", part) for part in parts])
+        states = allocate(self.labels.slots, state)
+        kernel(self.labels, *inputs, states.view(np.uint8))
+        if state.names is None:
+            return [self.per_group(states)]
+        return [self.per_group(states[name].copy()) for name in state.names]
 
     def chunks(self, cells: int = 1) -> int:
         """Into how many chunks to cut the rows, if each needs some cells for every slot."""
@@ -213,10 +216,13 @@ class Runs(Groups):
 
     def __init__(self, offsets: Positions) -> None:
         self.slot_of = None
-        self.nrow = int(offsets[-1])
+        self.nrow = offsets.item(-1)
         self.count = len(offsets) - 1
         self.__dict__.update(offsets=offsets, _route=None)
-        self.labels = Labels([], offsets, self.count)
+
+    @lazy
+    def labels(self) -> Labels:
+        return Labels([], self.offsets, self.count)
 
     @staticmethod
     def of_sizes(sizes: Array) -> "Runs":

@@ -19,8 +19,8 @@ def _sums(groups: Groups, vectors: Sequence[Vector], centres: Array) -> list[Arr
     per_slot = np.stack([groups.per_slot(row) for row in centres], axis=1)
     columns = [vector.numbers for vector in vectors]
     if len(columns) == 1:
-        return groups.reduce(_native.reduce_moments, np.float64, 3, *columns, per_slot)
-    return groups.reduce(_native.reduce_comoments, np.float64, 6, *columns, per_slot)
+        return groups.reduce(_native.reduce_moments, [np.float64] * 3, *columns, per_slot)
+    return groups.reduce(_native.reduce_comoments, [np.float64] * 6, *columns, per_slot)
 
 
 def covariances(groups: Groups, vectors: Sequence[Vector], centres: Array) -> list[Array]:

@@ -51,7 +51,7 @@ def _only_if_any(flags: Mask) -> Mask | None:
 def _count_flags(groups: Groups, flags: Mask | None) -> Array:
     if flags is None:
         return np.zeros(groups.count, np.int64)
-    return groups.reduce(_native.reduce_sum, np.int64, 1, (flags, None))[0]
+    return groups.reduce(_native.reduce_sum, [np.int64], (flags, None))[0]
 
 
 def _spoiled(groups: Groups, vector: Vector, skipna: bool) -> Mask | None:
@@ -71,11 +71,11 @@ class _Total(NamedTuple):
 
 
 def _total(groups: Groups, vector: Vector, counted: bool = False) -> _Total:
-    is_float = vector.dtype.kind is Kind.FLOAT
+    is_float = vector.dtype.is_float
     is_wide = not is_float and vector.data.itemsize == 8
     kernel = _native.reduce_counted_sum if counted else _native.reduce_sum
     storage = np.float64 if is_float else np.int64
-    parts = groups.reduce(kernel, storage, 1 + is_wide + counted, vector.numbers)
+    parts = groups.reduce(kernel, [storage] * (1 + is_wide) + [np.int32] * counted, vector.numbers)
     counts = parts[-1] if counted else None
     if not is_wide:
         return _Total(parts[0], None, counts)
@@ -83,9 +83,9 @@ def _total(groups: Groups, vector: Vector, counted: bool = False) -> _Total:
 
 
 def total(groups: Groups, vector: Vector, skipna: bool) -> Vector:
-    if vector.dtype.kind is Kind.DURATION:
-        return from_steps(total(groups, steps_of(vector), skipna), vector.dtype)
     if not vector.dtype.is_number:
+        if vector.dtype.kind is Kind.DURATION:
+            return from_steps(total(groups, steps_of(vector), skipna), vector.dtype)
         hint = " To join text, use .collapse(sep)." if vector.dtype.is_text else ""
         raise KindError(f"sum needs numbers or durations, not {described(vector)}.{hint}")
     sums = _total(groups, vector)
@@ -126,7 +126,7 @@ def weighted_mean(groups: Groups, vector: Vector, weights: Vector, skipna: bool)
 
 def product(groups: Groups, vector: Vector, skipna: bool) -> Vector:
     column = (as_floats(vector, "prod"), None)
-    (products,) = groups.reduce(_native.reduce_product, np.float64, 1, column)
+    (products,) = groups.reduce(_native.reduce_product, [np.float64], column)
     return Vector.of(products, _spoiled(groups, vector, skipna))
 
 
@@ -151,7 +151,7 @@ def any_or_all(groups: Groups, vector: Vector, every: bool, skipna: bool) -> Vec
 def _extreme_numbers(groups: Groups, numbers: Vector, greatest: bool, skipna: bool) -> Vector:
     storage = numbers.data.dtype
     kernel = _native.reduce_max if greatest else _native.reduce_min
-    (best,) = groups.reduce(kernel, storage.str.replace("b1", "u1"), 1, numbers.numbers)
+    (best,) = groups.reduce(kernel, [storage.str.replace("b1", "u1")], numbers.numbers)
     undefined = _spoiled(groups, numbers, skipna)
     # A group with no value has the opposite extreme of the type, which few groups with one do.
     if storage.kind == "f":
@@ -189,7 +189,7 @@ def _end_rows(groups: Groups, rows: Positions | None, last: bool) -> Positions:
     if isinstance(groups, Runs):
         return np.where(groups.sizes > 0, groups.offsets[1:] - 1, np.int32(-1))
     column = (sequence(groups.nrow), None)
-    return np.maximum(groups.reduce(_native.reduce_max, np.int32, 1, column)[0], -1)
+    return np.maximum(groups.reduce(_native.reduce_max, [np.int32], column)[0], -1)
 
 
 def arg_extreme(groups: Groups, vector: Vector, greatest: bool, skipna: bool) -> Vector:

@@ -64,7 +64,7 @@ class Labels(NamedTuple):
             route = Route(self.written(), self.slots)
             if route.is_dealt:
                 firsts = route.scatter(None, filled(self.slots, -1, np.int32))
-                return firsts, int(np.count_nonzero(firsts >= 0))
+                return firsts, _native.count_set(firsts >= 0)
         firsts = allocate(self.slots, np.int32)
         return firsts, _native.first_rows(self, firsts)
 

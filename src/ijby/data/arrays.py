@@ -108,6 +108,10 @@ def _are_strewn(rows: Positions, size: int) -> bool:
         return True
     start = max(len(rows) - _SAMPLED_ROWS, 0) // 2
     lines = np.sort(rows[start : start + _SAMPLED_ROWS] // _CELLS_PER_LINE)
+    middle = int(lines[len(lines) // 2]) * _CELLS_PER_LINE
+    spread = int(lines[len(lines) * 7 // 8] - lines[len(lines) // 8]) * _CELLS_PER_LINE
+    if max(abs(middle - size // 2), spread) < min(current.routed_cells, size) // 8:
+        return False  # they move through the array once, within reach of a cache
     fetched = (np.count_nonzero(np.diff(lines)) + 1) * _CELLS_PER_LINE * len(rows)
     return bool(fetched > len(lines) * size * _MOST_PASSES)
 
@@ -172,8 +176,9 @@ class Route:
         return result
 
 
-def which(flags: Mask) -> Positions:
-    rows = allocate(int(np.count_nonzero(flags)), np.int32)
+def which(flags: Mask, count: int | None = None) -> Positions:
+    """The positions of the flags that are set, of which there are `count`, if that is known."""
+    rows = allocate(_native.count_set(flags) if count is None else count, np.int32)
     _native.which(flags, rows)
     return rows
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+from ijby import _native
 from ijby.data.arrays import Mask, Positions, Route, gather, sequence, which
 from ijby.data.vector import Vector, has_gaps, take_all
+from ijby.settings import current
 
 
 class Rows:
@@ -34,7 +36,10 @@ class Rows:
 
     @staticmethod
     def where(flags: Mask) -> "Rows":
-        return Rows.between(0, len(flags)) if flags.all() else Rows.at(which(flags), True)
+        count = _native.count_set(flags)
+        if count == len(flags):
+            return Rows.between(0, count)
+        return Rows(0, count, which(flags, count), True)
 
     @property
     def is_range(self) -> bool:
@@ -54,6 +59,8 @@ class Rows:
     def of(self, vector: Vector) -> Vector:
         if self._positions is None:
             return vector.read(self.start, self.start + self.count)
+        if len(vector.data) < current.routed_cells:
+            return vector.take(self._positions, bool(self._complete))
         return self.of_all([vector])[0]
 
     def of_all(self, vectors: Sequence[Vector]) -> list[Vector]:

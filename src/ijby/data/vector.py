@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ijby import _native
-from ijby.data.arrays import Array, Mask, Positions, Route, copied, filled
+from ijby.data.arrays import Array, Mask, Positions, Route, copied, filled, gather
 from ijby.data.dtypes import BOOL, INT64, NUMBERS, OBJECT, DType, Kind
 from ijby.data.pool import EMPTY_POOL, Pool
 
@@ -111,11 +111,15 @@ class Vector:
 
     def take(self, rows: Positions, complete: bool = False) -> "Vector":
         """The values at `rows`, missing for -1. `complete` promises that there is no -1."""
-        return take_all([self], Route(rows, len(self.data)), complete)[0]
+        if self.mask is not None or self.dtype is OBJECT:
+            return take_all([self], Route(rows, len(self.data)), complete)[0]
+        data = gather(self.data, rows, fill=0 if self.dtype.is_masked else -1)
+        has_mask = self.dtype.is_masked and not complete and has_gaps(rows)
+        return Vector(self.dtype, data, rows < 0 if has_mask else None, self.pool, self.carried)
 
     def repeated(self, size: int) -> "Vector":
         """One value `size` times, or else this vector, which already has that size."""
-        if len(self) == size:
+        if len(self.data) == size:
             return self
         if self.dtype is OBJECT:
             return self.like(self.data.repeat(size))

@@ -48,7 +48,9 @@ class by(Clause):
             raise InvalidError("EACHI cannot be mixed with other groups. Group its result again.")
         self.items: list[Item] = []
         for group in () if self.each_i else (*groups, named):
-            if isinstance(group, Mapping):
+            if type(group) is str:
+                self.items.append((None, column(group)))
+            elif isinstance(group, Mapping):
                 self.items += [(checked_name(name), _group_node(v)) for name, v in group.items()]
             else:
                 self.items += [(None, node) for node in named_nodes([group])]

@@ -19,27 +19,51 @@ from ijby.query.callback import call_function
 from ijby.query.returns import Returned
 from ijby.query.scope import Scope
 from ijby.query.selection import Selection
-from ijby.query.values import Shape, Value, as_rows, common_groups, conformed
+from ijby.query.values import (
+    CONSTANT,
+    LISTED,
+    PER_GROUP,
+    ROWS,
+    Value,
+    as_rows,
+    common_groups,
+    conformed,
+)
+
+_OVER = Kind.OVER
 
 
 def evaluate_items(roots: Sequence[Node], scope: Scope) -> list[Value | Returned]:
     """A function among the roots may give several columns. Requires: the roots are expanded."""
     nodes = walk(roots, _operands)
-    last_use = {arg: node for node in nodes for arg in _operands(node)}
-    kept = set(roots)
+    # A long chain holds only what it still needs.
+    spent = _spent_after(nodes, roots) if len(nodes) > len(roots) + 2 else {}
     results: dict[Node, Any] = {}
     for node in nodes:
-        args = [results[arg] for arg in _operands(node)]
-        args = [arg.single() if isinstance(arg, Returned) else arg for arg in args]
+        args = [_as_argument(results[arg]) for arg in _operands(node)] if node.args else []
         results[node] = _STEPS[node.kind](node, args, scope)
-        for arg in _operands(node):  # so that a long chain holds only what it still needs
-            if last_use[arg] is node and arg not in kept:
-                results.pop(arg, None)
+        for arg in spent.get(node, ()):
+            del results[arg]
     return [results[root] for root in roots]
 
 
+def _spent_after(nodes: Sequence[Node], roots: Sequence[Node]) -> dict[Node, list[Node]]:
+    """For each node, those whose results it is the last to need."""
+    last_use = {arg: node for node in nodes for arg in _operands(node)}
+    for root in roots:
+        last_use.pop(root, None)
+    spent: dict[Node, list[Node]] = {}
+    for arg, node in last_use.items():
+        spent.setdefault(node, []).append(arg)
+    return spent
+
+
+def _as_argument(result: Any) -> Any:
+    return result.single() if type(result) is Returned else result
+
+
 def evaluate_all(roots: Sequence[Node], scope: Scope) -> list[Value]:
-    return [v.single() if isinstance(v, Returned) else v for v in evaluate_items(roots, scope)]
+    return list(map(_as_argument, evaluate_items(roots, scope)))
 
 
 def evaluate(root: Node, scope: Scope) -> Value:
@@ -67,7 +91,7 @@ def evaluate_alone(root: Node) -> Value:
 
 def _operands(node: Node) -> tuple[Node, ...]:
     """The arguments that are evaluated in the node's own scope."""
-    return () if node.kind is Kind.OVER else node.args
+    return () if node.kind is _OVER else node.args
 
 
 def _options(node: Node) -> Mapping[str, Any]:
@@ -78,16 +102,18 @@ def _options(node: Node) -> Mapping[str, Any]:
 
 def _count_for(values: Sequence[Value], scope: Scope) -> tuple[int, bool]:
     """The number of groups to compute for: one, if the values are the same for all."""
-    shared = bool(values) and all(value.is_shared for value in values)
-    return 1 if shared else scope.groups.count, shared
+    for value in values:
+        if not value.is_shared:
+            return scope.groups.count, False
+    return (1, True) if values else (scope.groups.count, False)
 
 
 def _rows_value(vector: Vector, groups: Groups, shared: bool) -> Value:
-    return Value(vector, Shape.LISTED) if shared else Value(vector, Shape.ROWS, groups)
+    return Value(vector, LISTED) if shared else Value(vector, ROWS, groups)
 
 
 def _single_value(vector: Vector, shared: bool) -> Value:
-    return Value(vector, Shape.CONSTANT if shared else Shape.PER_GROUP)
+    return Value(vector, CONSTANT if shared else PER_GROUP)
 
 
 def _each_row(node: Node, args: list[Value], scope: Scope) -> Value:
@@ -96,12 +122,14 @@ def _each_row(node: Node, args: list[Value], scope: Scope) -> Value:
     if groups is None:
         result = node.op(*(arg.vector for arg in args), **node.options)
         return _single_value(result.repeated(count), shared)
-    result = node.op(*(conformed(arg, groups, repeat=False) for arg in args), **node.options)
+    result = node.op(*[conformed(arg, groups, repeat=False) for arg in args], **node.options)
     return _rows_value(result.repeated(groups.nrow), groups, shared)
 
 
 def _aligned(args: list[Value], scope: Scope) -> tuple[Groups, list[Vector], bool]:
     """The arguments, each with a value for each of the same rows."""
+    if len(args) == 1 and args[0].groups is not None:
+        return args[0].groups, [args[0].vector], False
     count, shared = _count_for(args, scope)
     if not args:
         return scope.groups, [], shared
@@ -154,9 +182,9 @@ class _Rule:
 
 def _pick_by_index(index: Value, groups: Groups) -> tuple[Positions, Groups | None]:
     vector = index.vector
-    is_empty_list = index.shape is Shape.LISTED and not len(vector)
+    is_empty_list = index.shape is LISTED and not len(vector)
     if vector.dtype is BOOL and not is_empty_list:
-        if index.shape is Shape.LISTED and (groups.sizes != len(vector)).any():
+        if index.shape is LISTED and (groups.sizes != len(vector)).any():
             raise InvalidError(f"{len(vector):,} booleans cannot pick rows: give one for each row.")
         return picks.by_flags(groups, is_true(conformed(index, groups)))
     if not vector.dtype.is_whole:
@@ -191,8 +219,8 @@ def _over(node: Node, args: list[Value], scope: Scope) -> Value:
 
 _STEPS: dict[Kind, Callable[[Node, list[Any], Scope], Any]] = {
     Kind.COLUMN: lambda node, args, scope: scope.column(node.label, node.op),
-    Kind.CONSTANT: lambda node, args, scope: Value(node.op, Shape.CONSTANT),
-    Kind.VALUES: lambda node, args, scope: Value(node.op, Shape.LISTED),
+    Kind.CONSTANT: lambda node, args, scope: Value(node.op, CONSTANT),
+    Kind.VALUES: lambda node, args, scope: Value(node.op, LISTED),
     Kind.SYMBOL: lambda node, args, scope: scope.symbol(node.op),
     Kind.KEY: lambda node, args, scope: args[0],
     Kind.EACH_ROW: _each_row,

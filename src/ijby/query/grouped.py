@@ -1,5 +1,8 @@
 """What `by`, `keyby` and `having` mean: the groups that `j` is computed for."""
 
+from itertools import compress
+from operator import eq
+
 from ijby.compute.grouping import find_runs, slots_of
 from ijby.compute.groups import Groups
 from ijby.compute.indexes import groups_in, index_pays
@@ -29,7 +32,7 @@ def grouped(selection: Selection, clause: by, wrap: Wrap) -> tuple[Scope, str]:
     own = [_own_name(node, selection) for node in nodes]
     leading = selection.key[: len(own)]
     is_sorted = False
-    if set(own) == set(leading):
+    if leading and set(own) == set(leading):
         scope.groups, method = find_runs(vectors), "runs of the key"
         scope.sorted_by = tuple(names[own.index(name)] for name in leading)
     elif (index := _quicker_index(selection, own, vectors, clause.sorts)) is not None:
@@ -43,7 +46,7 @@ def grouped(selection: Selection, clause: by, wrap: Wrap) -> tuple[Scope, str]:
     if scope.groups.count == scope.groups.nrow and not is_sorted:
         firsts = Rows.between(0, scope.groups.count)
     scope.keys = Frame.of(zip(names, map(firsts.of, vectors), strict=True)).columns
-    scope.plain = tuple(name for name, mine in zip(names, own, strict=True) if name == mine)
+    scope.plain = tuple(compress(names, map(eq, names, own)))
     return scope, method
 
 
@@ -52,7 +55,7 @@ def _quicker_index(
 ) -> tuple[Positions, bool] | None:
     """An index that starts with the columns, if it pays, and whether its order is the result's."""
     frame, rows = selection.frame, selection.rows
-    if selection.is_join or not rows.is_range or rows.count < frame.nrow:
+    if not frame.indices or selection.is_join or not rows.is_range or rows.count < frame.nrow:
         return None
     for names, order in frame.indices.items():
         if set(names[: len(own)]) == set(own):

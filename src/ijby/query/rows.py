@@ -16,6 +16,7 @@ from ijby.data.rows import Rows
 from ijby.data.vector import Vector
 from ijby.errors import InvalidError, KindError, PositionError
 from ijby.expr.build import checked_slice, order, to_node
+from ijby.expr.expression import Expr
 from ijby.expr.nodes import Kind, Node
 from ijby.query import filters, lookup
 from ijby.query.clauses import DEFAULT_ON, Anti, J, let
@@ -42,6 +43,8 @@ def rows_of_i(frame: Frame, query: Query, wrap: Wrap) -> Picked | Join:
         return Picked(_sliced(i, frame.nrow), "slice")
     if type(i) is int and query.on is None:
         return Picked(one_row(i, frame.nrow), "position", is_one=True)
+    if type(i) is Expr and query.on is None and i._node.free:
+        return _picked_by(frame, i._node, wrap)
     if isinstance(i, Anti):
         other, unnamed = _as_table(i.other)
         join = Join.of(frame, other, query.on or DEFAULT_ON, wrap, unnamed)
@@ -59,10 +62,15 @@ def rows_of_i(frame: Frame, query: Query, wrap: Wrap) -> Picked | Join:
         raise InvalidError(
             "on(...) is for a join, so i must be a table, J(...) or values to look up."
         )
+    if node is not None:
+        return _picked_by(frame, node, wrap)
     scope = Scope(Selection.everything(frame), wrap)
-    if node is None:
-        return Picked(Rows.at(ordered_rows(i.rule, scope)), "radix sort")
-    return _searched(frame, node, wrap) or _evaluated(node, scope)
+    return Picked(Rows.at(ordered_rows(i.rule, scope)), "radix sort")
+
+
+def _picked_by(frame: Frame, node: Node, wrap: Wrap) -> Picked:
+    found = _searched(frame, node, wrap) if frame.key or frame.indices else None
+    return found or _evaluated(node, Scope(Selection.everything(frame), wrap))
 
 
 def _single_lookup(frame: Frame, query: Query) -> Picked | None:

@@ -13,7 +13,7 @@ from ijby.data.vector import Vector
 from ijby.expr.expand import Expanded, expand
 from ijby.expr.nodes import Node
 from ijby.query.selection import Selection, Source
-from ijby.query.values import Shape, Value
+from ijby.query.values import PER_GROUP, ROWS, Value
 
 Wrap = Callable[[Frame], Any]  # makes the DataTable that a user's function gets as SD
 
@@ -70,12 +70,12 @@ class Scope:
         return expand(node, lambda table: self.selection.schema(table, self.plain))
 
     def per_row(self, vector: Vector) -> Value:
-        return Value(vector, Shape.ROWS, self.groups)
+        return Value(vector, ROWS, self.groups)
 
     def column(self, table: str, name: str) -> Value:
         source = self.selection.source(table, name)
         if self.each_i is not None and source.of_i and (table == "fi" or name not in self.plain):
-            return Value(self.each_i.of(source.vector), Shape.PER_GROUP)
+            return Value(self.each_i.of(source.vector), PER_GROUP)
         return self.per_row(self.selection.values(source))
 
     def may_be_missing(self, source: Source) -> bool:
@@ -92,7 +92,7 @@ class Scope:
             numbers = np.arange(self.first_group, self.first_group + count)
         else:
             numbers = filled(count, self.group_total, np.int64)
-        return Value(Vector.of_counts(numbers), Shape.PER_GROUP)
+        return Value(Vector.of_counts(numbers), PER_GROUP)
 
     @property
     def first_group(self) -> int:

@@ -161,8 +161,10 @@ def _table(columns: list[Computed], scope: Scope, silent: Mask | None) -> Frame:
 
 
 def _name(column: Computed, at: int) -> str:
+    if column.name is not None:
+        return column.name
     own = None if column.node is None else plain_name(column.node)
-    return next(name for name in (column.name, own, f"V{at + 1}") if name is not None)
+    return f"V{at + 1}" if own is None else own
 
 
 def _surviving_key(names: list[str], columns: list[Computed], scope: Scope) -> tuple[str, ...]:

@@ -47,9 +47,9 @@ class Selection:
         return self.rows
 
     def values(self, source: Source) -> Vector:
-        if source not in self._gathered:
-            self._gathered[source] = self.rows_of(source).of(source.vector)
-        return self._gathered[source]
+        if (vector := self._gathered.get(source)) is None:
+            vector = self._gathered[source] = self.rows_of(source).of(source.vector)
+        return vector
 
     def subset(self, rows: Rows) -> "Selection":
         return Selection(self.frame, self.rows.then(rows))

@@ -2,7 +2,6 @@
 
 import enum
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -19,19 +18,21 @@ class Shape(enum.Enum):
     ROWS = enum.auto()  # rows of each group's own, which `groups` shares out
 
 
-class Value(NamedTuple):
-    vector: Vector
-    shape: Shape
-    groups: Groups | None = None
+# Named here because `Shape.X` takes as long as three calls, before Python 3.12.
+CONSTANT, PER_GROUP, LISTED, ROWS = Shape
 
-    @property
-    def is_single(self) -> bool:
-        """Whether its form gives each group one value, whatever the data."""
-        return self.shape is Shape.CONSTANT or self.shape is Shape.PER_GROUP
 
-    @property
-    def is_shared(self) -> bool:
-        return self.shape is Shape.CONSTANT or self.shape is Shape.LISTED
+class Value:
+    """`is_single` tells that its form gives each group one value, whatever the data."""
+
+    __slots__ = ("groups", "is_shared", "is_single", "shape", "vector")
+
+    def __init__(self, vector: Vector, shape: Shape, groups: Groups | None = None) -> None:
+        self.vector = vector
+        self.shape = shape
+        self.groups = groups
+        self.is_single = shape is CONSTANT or shape is PER_GROUP
+        self.is_shared = shape is CONSTANT or shape is LISTED
 
 
 def as_rows(value: Value, count: int) -> tuple[Vector, Groups]:
@@ -52,17 +53,22 @@ def common_groups(values: Sequence[Value], count: int) -> Groups | None:
 
     None if each has one value for each group.
     """
-    layouts = {id(value.groups): value.groups for value in values if value.groups is not None}
-    lengths = {len(value.vector) for value in values if value.shape is Shape.LISTED}
+    layouts: dict[Groups, None] = {}
+    lengths = set()
+    for value in values:
+        if value.groups is not None:
+            layouts[value.groups] = None
+        elif value.shape is LISTED:
+            lengths.add(len(value.vector))
     if len(layouts) <= 1 and not lengths:
-        return next(iter(layouts.values()), None)
-    every = [groups.sizes for groups in layouts.values()]
+        return next(iter(layouts), None)
+    every = [groups.sizes for groups in layouts]
     every += [filled(count, length, np.int32) for length in lengths]
     sizes = every[0]
     for other in every[1:]:
         _check_sizes(sizes, other, (sizes != other) & (sizes != 1) & (other != 1))
         sizes = np.where(sizes == 1, other, sizes)
-    same = (groups for groups in layouts.values() if np.array_equal(groups.sizes, sizes))
+    same = (groups for groups in layouts if np.array_equal(groups.sizes, sizes))
     return next(same, None) or Runs.of_sizes(sizes)
 
 
@@ -80,11 +86,11 @@ def conformed(value: Value, target: Groups, repeat: bool = True) -> Vector:
     """A value for each row of `target`. Without `repeat`, one that serves all may stay one."""
     if value.groups is target:
         return value.vector
-    if value.shape is Shape.CONSTANT or (value.is_single and target.count == 1):
+    if value.shape is CONSTANT or (value.is_single and target.count == 1):
         return value.vector.repeated(target.nrow) if repeat else value.vector
-    if value.shape is Shape.PER_GROUP:
+    if value.shape is PER_GROUP:
         return target.spread(value.vector)
-    if value.shape is Shape.LISTED and len(value.vector) != 1:
+    if value.shape is LISTED and len(value.vector) != 1:
         found = filled(target.count, len(value.vector), np.int32)
         _check_sizes(target.sizes, found, found != target.sizes)
     vector, groups = as_rows(value, target.count)
@@ -103,4 +109,4 @@ def padded(value: Value, wanted: Mask) -> Value:
     groups = value.groups
     runs = Runs.of_sizes(groups.sizes + empty)
     places = expand(np.where(empty, np.int32(-1), groups.offsets[:-1]), runs.offsets)
-    return Value(value.vector.take(groups.rows_at(places)), Shape.ROWS, runs)
+    return Value(value.vector.take(groups.rows_at(places)), ROWS, runs)
