@@ -9,7 +9,7 @@
 
 #include <cstring>
 
-#include "column.h"
+#include "prefetch.h"
 
 namespace nb = nanobind;
 

@@ -23,12 +23,15 @@ inline void prefetch(const void* address, size_t bytes_on = 0) {
   prefetch_into<1>(reinterpret_cast<std::uintptr_t>(address) + bytes_on);
 }
 
+inline void prefetch_far(const void* address, size_t bytes_on) {
+  prefetch_into<2>(reinterpret_cast<std::uintptr_t>(address) + bytes_on);
+}
+
 // For cells that are about to be used at random: to read them in order is quicker than to miss
 // each.
 template <class T>
 void warm(const T* cells, size_t size) {
-  const auto start = reinterpret_cast<std::uintptr_t>(cells);
-  for (size_t at = 0; at < size * sizeof(T); at += 64) prefetch_into<2>(start + at);
+  for (size_t at = 0; at < size * sizeof(T); at += 64) prefetch_far(cells, at);
 }
 
 // For each block of an array that is read or written in order, asks for as much of what follows.
