@@ -205,7 +205,7 @@ class RowWriter {
     const bool is_crlf = manner_.line_end == "\r\n";
     char* out = end;
     for (size_t row = first; row < first + rows; ++row) {
-      prefetch_ahead(out, 1024);
+      prefetch(out, 1024);
       for (size_t c = 0; c < width; ++c, ++slot) {
         if (const size_t size = slot->size; size != Slot::kLater) [[likely]] {
           std::memcpy(out, slot, sizeof(Slot));
