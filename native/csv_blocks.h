@@ -59,10 +59,9 @@ inline size_t valid_utf8(std::string_view text) {
 // more. Returns false if the text is too short.
 IJBY_WIDE inline bool find_marks(std::string_view text, size_t at, char sep, size_t wanted,
                                  size_t* places) {
-  constexpr size_t kAhead = 1 << 14;  // the next block arrives while this one is converted
   for (const size_t* const stop = places + wanted; places < stop; at += 64) {
     if (at + 64 > text.size()) return false;
-    prefetch_far(&text[at], kAhead);
+    prefetch_stream(&text[at], 64);
     u64 marks = matches_of_64(&text[at], sep, '\n', '\r');
     volatile size_t* out = places;  // or the compiler packs them into vectors, which is slower
     places += std::popcount(marks);

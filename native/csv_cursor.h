@@ -26,8 +26,9 @@ inline bool is_digit(char byte) { return u8(byte - '0') < 10; }
 // Eight digits at once: a word of their characters, less kZeros, has a number in each byte.
 constexpr u64 kZeros = 0x3030303030303030;
 // The top bit of the first byte that is no digit, and perhaps of later ones.
-inline u64 non_digits(u64 word) {
-  return (word | (word + 0x7676767676767676)) & 0x8080808080808080;
+template <class Word>
+Word non_digits(Word word) {
+  return (word | (word + Word(0x7676767676767676))) & Word(0x8080808080808080);
 }
 inline bool are_digits(u64 word) { return !non_digits(word); }
 inline u64 value_of_digits(u64 word) {

@@ -57,8 +57,8 @@ class Dictionary {
     return {bytes.head & kMasks[size].head, (bytes.tail & kMasks[size].tail) | u64(size) << 56};
   }
 
-  // Gives a code to each of up to kMostBlockRows keys. Each step is taken for all of them before
-  // the next, so that a large dictionary's misses of the cache overlap.
+  // Gives a code to each of up to kMostBlockRows keys. In a large dictionary, a slot and then
+  // its key are asked for well before they are needed. Collisions and long texts come last.
   template <class Fn>
   void encode(In<Key> batch, Fn&& text_of, i32* codes) {
     reserve(texts_.size() + batch.size());
@@ -68,14 +68,18 @@ class Dictionary {
     const bool is_large = texts_.size() > kCachedTexts;
     const u64 seed = seed_;
     const int shift = shift_;
-    for (size_t k = 0; k < batch.size(); ++k)
-      prefetch_far(&slots[found[k] = home_of(batch[k], seed, shift)], 0);
-    for (size_t k = 0; is_large && k < batch.size(); ++k) prefetch_far(&keys[slots[found[k]]], 0);
+    const auto find = [&](size_t k) { found[k] = home_of(batch[k], seed, shift); };
     size_t count = 0;
-    for (size_t k = 0; k < batch.size(); ++k) {
+    const auto compare = [&](size_t k) {
       const u32 slot = slots[found[k]];
       codes[k] = i32(slot) - 1, unsure[count] = u32(k);
       count += !(keys[slot] == batch[k]) | !batch[k].is_whole();
+    };
+    for (size_t k = 0; !is_large && k < batch.size(); ++k) find(k), compare(k);
+    for (size_t k = 0; is_large && k < batch.size() + 2 * kLookahead; ++k) {
+      if (k < batch.size()) find(k), prefetch_far(&slots[found[k]], 0);
+      if (k - kLookahead < batch.size()) prefetch_far(&keys[slots[found[k - kLookahead]]], 0);
+      if (k >= 2 * kLookahead) compare(k - 2 * kLookahead);
     }
     for (const u32 k : In<u32>(unsure).first(is_large ? count : 0)) {
       for (size_t on = 1; on < 4; ++on)

@@ -27,14 +27,15 @@ def test_short_numbers_read_as_pythons_do():
     choose = random.Random(0)
     ints = [choose.randint(-(10 ** (k % 12)), 10 ** (k % 12)) for k in range(3000)]
     floats = [f"{n / 997:.{choose.randint(0, 7)}f}" for n in ints if abs(n) < 10**10]
-    assert column(list(map(str, ints))) == ("int64", ints)
+    for cells in ints, [n % 10_999 - 999 for n in ints], [7] * 20 + ints:
+        assert column(list(map(str, cells))) == ("int64", cells)
     assert list(map(repr, column(floats)[1])) == [repr(float(text)) for text in floats]
 
 
 @pytest.mark.filterwarnings("ignore:text is kept")
-@pytest.mark.parametrize("usual", ["7", "7.5"])
+@pytest.mark.parametrize("usual", ["7", "77777", "7.5"])
 def test_a_cell_reads_the_same_in_a_block_as_alone(usual):
-    for cell in near_numbers(usual, 150):
+    for cell in near_numbers(usual, 100):
         dtype, values = column([usual, cell])
         found, many = column([usual] * 120 + [cell] + [usual] * 300)
         assert (found, many[120]) == (dtype, values[1]), cell
