@@ -25,30 +25,52 @@ void write_labels(const Labels& labels, Out<i32> out) {
   });
 }
 
-// Writes each slot's first row, or -1, and returns how many slots have one.
-size_t first_rows(const Labels& labels, Out<i32> firsts) {
-  require(firsts.size() == labels.slots, "firsts have the wrong length");
-  const Out<u32> least(reinterpret_cast<u32*>(firsts.data()), firsts.size());
-  constexpr u32 kNone = ~u32{0};
-  parallel_fill(least, kNone);
-  std::atomic<size_t> found{0};
-  // Ranges are handed out in order, and a few rows often show every slot. A range may be skipped
-  // only if those that found them all came before it, which they did if it is not yet begun.
-  std::atomic<size_t> begun{0};
+// For slots that have few rows each. Where threads race for a slot, a later row may be stored over
+// an earlier one, so this goes on until a pass finds nothing to mend: sooner than by locked writes.
+void lower_by_passes(const Labels& labels, Out<u32> least) {
+  for (std::atomic<bool> mended{true}; mended.exchange(false);) {
+    for_ranges(labels.size(), [&](size_t begin, size_t end) {
+      bool any = false;
+      for_rows(labels, begin, end, [least, &any](size_t row, u32 slot) {
+        const bool earlier = row < load(least[slot]);
+        if (earlier) store(least[slot], u32(row));
+        any |= earlier;
+      });
+      if (any && end - begin < labels.size()) mended = true;
+    });
+  }
+}
+
+// For slots that have many, where the first few rows often show them all. Chunks are begun in
+// order, so once all slots are found, those that are not yet begun cannot hold an earlier row.
+void lower_until_found(const Labels& labels, Out<u32> least) {
+  std::atomic<size_t> found{0}, begun{0};
   const Chunks chunks(labels.size());
-  chunks.run([&](size_t, size_t, size_t) {
+  parallel_for(chunks.count, [&](size_t) {
     if (found == labels.slots) return;
     const size_t chunk = begun++;
     size_t fresh = 0;
     for_rows(labels, chunks.start(chunk), chunks.start(chunk + 1), [=, &fresh](size_t row, u32 at) {
       for (u32 held = load(least[at]); row < held;) {
         if (replace(least[at], held, u32(row))) {
-          fresh += held == kNone;
+          fresh += held == ~u32{0};
           break;
         }
       }
     });
     found += fresh;
+  });
+}
+
+// Writes each slot's first row, or -1, and returns how many slots have one.
+size_t first_rows(const Labels& labels, Out<i32> firsts) {
+  require(firsts.size() == labels.slots, "firsts have the wrong length");
+  parallel_fill(firsts, -1);
+  const Out<u32> least(reinterpret_cast<u32*>(firsts.data()), firsts.size());
+  (labels.slots > labels.size() / 4 ? lower_by_passes : lower_until_found)(labels, least);
+  std::atomic<size_t> found{0};
+  for_ranges(firsts.size(), [&](size_t begin, size_t end) {
+    found += end - begin - size_t(std::count(firsts.begin() + begin, firsts.begin() + end, -1));
   });
   return found;
 }

@@ -85,6 +85,15 @@ T load(const T& cell) {
 #endif
 }
 
+template <class T>
+void store(T& cell, T value) {
+#ifdef __GNUC__
+  __atomic_store_n(&cell, value, __ATOMIC_RELAXED);
+#else
+  std::atomic_ref(cell).store(value, std::memory_order_relaxed);
+#endif
+}
+
 // Writes `desired` if the cell holds `expected`; otherwise puts what it does hold in `expected`.
 template <class T>
 bool replace(T& cell, T& expected, T desired) {

@@ -90,14 +90,16 @@ def key_of(word: Sequence[Digit], probes: bool = False) -> Key:
     return key
 
 
+def take_numbers(columns: Sequence[Numbers], rows: Positions) -> list[Numbers]:
+    arrays = [(array, 0) for column in columns for array in column if array is not None]
+    moved = iter(Route(rows, len(columns[0][0])).gather(arrays))
+    return [(next(moved), None if mask is None else next(moved)) for _, mask in columns]
+
+
 def taken(word: Sequence[Digit], rows: Positions) -> list[Digit]:
     """The same digits, on some of their rows."""
-    arrays = [(array, 0) for digit in word for array in digit.column if array is not None]
-    moved = iter(Route(rows, len(word[0].column[0])).gather(arrays))
-    return [
-        digit._replace(column=(next(moved), None if digit.column[1] is None else next(moved)))
-        for digit in word
-    ]
+    columns = take_numbers([digit.column for digit in word], rows)
+    return [digit._replace(column=column) for digit, column in zip(word, columns, strict=True)]
 
 
 def integer_range(column: Numbers) -> tuple[int, int]:

@@ -109,6 +109,17 @@ class Groups:
         """Each row's number within its group, as int64."""
         return self._numbers(start, np.int64)
 
+    def positions_of(self, rows: Positions) -> Positions:
+        """The position within its group of one row of each, or -1 where that is."""
+        return gather(self._numbers(0, np.int32), rows)
+
+    def rows_at_each(self, positions: Positions) -> Positions:
+        """The inverse, which needs no `order`. Requires: each is -1, or within its group."""
+        starts = filled(self.labels.slots, 1, np.int32)
+        slot_of = sequence(self.count) if self.slot_of is None else self.slot_of
+        rows = which(self._numbers(scatter(-positions, slot_of, starts), np.int32) == 0)
+        return gather(rows, self.subset(rows).firsts)
+
     def previous_rows(self) -> Positions:
         """The row before each one in its group, or -1."""
         rows = allocate(self.nrow, np.int32)
@@ -193,8 +204,7 @@ class Groups:
             return whole(len(rows))
         if "ids" in self.__dict__ or not self.labels.key:
             return Groups.of_ids(gather(self.ids, rows), self.count)
-        slots = Labels.of(gather(self.labels.written(), rows), self.labels.slots)
-        return Groups(slots, self.slot_of)
+        return Groups(self.labels.at(rows), self.slot_of)
 
     def reordered(self, order: Positions) -> "Groups":
         """The same rows, with the groups put in another order."""
@@ -239,6 +249,12 @@ class Runs(Groups):
     @lazy
     def firsts(self) -> Positions:
         return np.where(self.sizes > 0, self.offsets[:-1], np.int32(-1))
+
+    def positions_of(self, rows: Positions) -> Positions:
+        return np.where(rows < 0, rows, rows - self.offsets[:-1])
+
+    def rows_at_each(self, positions: Positions) -> Positions:
+        return np.where(positions < 0, positions, positions + self.offsets[:-1])
 
 
 def whole(nrow: int) -> Runs:

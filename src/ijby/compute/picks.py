@@ -59,11 +59,16 @@ def at_positions(groups: Groups, positions: Vector, owners: Positions | None) ->
     absent = (at < 0) | (at >= sizes)
     if positions.mask is not None:
         absent |= positions.mask
+    if owners is None:
+        return groups.rows_at_each(np.where(absent, -1, at).astype(np.int32))
     return groups.rows_at(np.where(absent, -1, starts + at).astype(np.int32))
 
 
 def by_slice(groups: Groups, start: int | None, stop: int | None, step: int) -> Picked:
     """As Python slices a list."""
+    if not start and stop == 1 and step == 1:
+        present = groups.firsts >= 0
+        return Picked(groups.firsts[present], Runs.of_sizes(present))
     sizes = groups.sizes.astype(np.int64)
     least, most = (0, sizes) if step > 0 else (-1, sizes - 1)
 

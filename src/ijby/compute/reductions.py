@@ -8,8 +8,9 @@ from ijby import _native
 from ijby.compute import text
 from ijby.compute.arithmetic import arithmetic, from_steps, steps_of
 from ijby.compute.cast import as_text
+from ijby.compute.compare import compare
 from ijby.compute.exact import described
-from ijby.compute.grouping import find_groups
+from ijby.compute.grouping import find_groups, slots_of
 from ijby.compute.groups import Groups, Runs
 from ijby.compute.logic import is_true
 from ijby.compute.moments import covariances
@@ -174,10 +175,7 @@ def extreme(groups: Groups, vector: Vector, greatest: bool, skipna: bool) -> Vec
 def _extreme_rows(groups: Groups, vector: Vector, greatest: bool, skipna: bool) -> Positions:
     numbers = Vector.of(*sortable(vector))
     best = groups.spread(_extreme_numbers(groups, numbers, greatest, skipna))
-    hits = Vector(
-        BOOL, run_ufunc(np.equal, numbers.data, best.data), either(numbers.mask, best.mask)
-    )
-    return _end_rows(groups, which(is_true(hits)), last=False)
+    return _end_rows(groups, which(is_true(compare(numbers, best, "=="))), last=False)
 
 
 def _end_rows(groups: Groups, rows: Positions | None, last: bool) -> Positions:
@@ -197,7 +195,7 @@ def arg_extreme(groups: Groups, vector: Vector, greatest: bool, skipna: bool) ->
     rows = _extreme_rows(groups, vector, greatest, skipna)
     if groups.count == 1:
         return Vector.of_positions(rows)
-    return Vector(INT64, groups.counts_within(0)).take(rows)
+    return Vector.of_positions(groups.positions_of(rows))
 
 
 def end(groups: Groups, vector: Vector, last: bool, skipna: bool) -> Vector:
@@ -206,7 +204,8 @@ def end(groups: Groups, vector: Vector, last: bool, skipna: bool) -> Vector:
 
 
 def count_distinct(groups: Groups, vector: Vector, skipna: bool) -> Vector:
-    firsts = find_groups([vector], within=groups).firsts
+    firsts, count = slots_of([vector], within=groups).first_rows()
+    firsts = firsts if count == len(firsts) else gather(firsts, which(firsts >= 0))
     if skipna and (missing := vector.take(firsts).missing()) is not None:
         firsts = firsts[~missing]
     return Vector.of_counts(groups.subset(firsts).sizes)

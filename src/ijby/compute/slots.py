@@ -6,7 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ijby import _native
-from ijby.compute.digits import BITS_OF_ZERO, Digit, Key, key_of, size_of, split_into_words
+from ijby.compute.digits import (
+    BITS_OF_ZERO,
+    Digit,
+    Key,
+    key_of,
+    size_of,
+    split_into_words,
+    take_numbers,
+)
 from ijby.data.arrays import (
     MAX_ROWS,
     NO_POSITIONS,
@@ -49,6 +57,11 @@ class Labels(NamedTuple):
         ids = allocate(self.nrow, np.int32)
         _native.write_labels(self, ids)
         return ids
+
+    def at(self, rows: Positions) -> "Labels":
+        """Those of some real rows. Requires: a key."""
+        columns = take_numbers([field[0] for field in self.key], rows)
+        return self._replace(key=[(c, *f[1:]) for c, f in zip(columns, self.key, strict=True)])
 
     def look_up(self, table: Array) -> Array:
         """Each row's entry in a table that has one for each slot."""

@@ -106,12 +106,12 @@ def _are_strewn(rows: Positions, size: int) -> bool:
         return False
     if size <= _SAMPLED_ROWS:  # too few to judge by
         return True
+    spaced = np.linspace(0, len(rows) - 1, 101, dtype=np.int64)
+    strays = np.sort(np.abs(rows[spaced] - spaced * (size / len(rows))))
+    if strays[len(strays) // 2] < current.routed_cells // 8:
+        return False  # they move through the array once, within reach of a cache
     start = max(len(rows) - _SAMPLED_ROWS, 0) // 2
     lines = np.sort(rows[start : start + _SAMPLED_ROWS] // _CELLS_PER_LINE)
-    middle = int(lines[len(lines) // 2]) * _CELLS_PER_LINE
-    spread = int(lines[len(lines) * 7 // 8] - lines[len(lines) // 8]) * _CELLS_PER_LINE
-    if max(abs(middle - size // 2), spread) < min(current.routed_cells, size) // 8:
-        return False  # they move through the array once, within reach of a cache
     fetched = (np.count_nonzero(np.diff(lines)) + 1) * _CELLS_PER_LINE * len(rows)
     return bool(fetched > len(lines) * size * _MOST_PASSES)
 

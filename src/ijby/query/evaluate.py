@@ -12,6 +12,7 @@ from ijby.compute.lookup import Among
 from ijby.data.arrays import Positions
 from ijby.data.dtypes import BOOL
 from ijby.data.frame import Frame
+from ijby.data.rows import Rows
 from ijby.data.vector import Vector
 from ijby.errors import InvalidError, KindError
 from ijby.expr.nodes import Kind, Node, walk
@@ -30,7 +31,7 @@ from ijby.query.values import (
     conformed,
 )
 
-_OVER = Kind.OVER
+_COLUMN, _OVER, _TAKE = Kind.COLUMN, Kind.OVER, Kind.TAKE
 
 
 def evaluate_items(roots: Sequence[Node], scope: Scope) -> list[Value | Returned]:
@@ -91,6 +92,8 @@ def evaluate_alone(root: Node) -> Value:
 
 def _operands(node: Node) -> tuple[Node, ...]:
     """The arguments that are evaluated in the node's own scope."""
+    if node.kind is _TAKE and node.args[0].kind is _COLUMN:
+        return node.args[1:]  # of a column, only the rows that are picked need be read
     return () if node.kind is _OVER else node.args
 
 
@@ -168,6 +171,13 @@ class _Rule:
         self._node = node
         self.args = args
         self._picked: dict[Groups, tuple[Positions, Groups | None]] = {}
+        self._among: dict[Rows, Rows] = {}
+
+    def among(self, rows: Rows, groups: Groups) -> Rows:
+        """Those that it picks of a table's rows, which `groups` shares out."""
+        if rows not in self._among:
+            self._among[rows] = rows.then(Rows.at(self.pick(groups)[0]))
+        return self._among[rows]
 
     def pick(self, groups: Groups) -> tuple[Positions, Groups | None]:
         """The rows, and their groups, or None if there is one for each."""
@@ -196,7 +206,13 @@ def _pick_by_index(index: Value, groups: Groups) -> tuple[Positions, Groups | No
 
 
 def _take(node: Node, args: list[Any], scope: Scope) -> Value:
-    subject, rule = args
+    rule, column = args[-1], node.args[0]
+    if len(args) == 1 and scope.has_rows_of(column.label, column.op):
+        source = scope.selection.source(column.label, column.op)
+        taken = rule.among(scope.selection.rows_of(source), scope.groups).of(source.vector)
+        picked = rule.pick(scope.groups)[1]
+        return Value(taken, PER_GROUP) if picked is None else Value(taken, ROWS, picked)
+    subject = args[0] if len(args) > 1 else scope.column(column.label, column.op)
     count, shared = _count_for([subject, *rule.args], scope)
     vector, groups = as_rows(subject, count)
     rows, picked = rule.pick(groups)

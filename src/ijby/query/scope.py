@@ -72,9 +72,15 @@ class Scope:
     def per_row(self, vector: Vector) -> Value:
         return Value(vector, ROWS, self.groups)
 
+    def has_rows_of(self, table: str, name: str) -> bool:
+        """Whether a column has a value for each row. Under EACHI, most of `i`'s do not."""
+        if self.each_i is None or not self.selection.source(table, name).of_i:
+            return True
+        return table != "fi" and name in self.plain
+
     def column(self, table: str, name: str) -> Value:
         source = self.selection.source(table, name)
-        if self.each_i is not None and source.of_i and (table == "fi" or name not in self.plain):
+        if self.each_i is not None and not self.has_rows_of(table, name):
             return Value(self.each_i.of(source.vector), PER_GROUP)
         return self.per_row(self.selection.values(source))
 

@@ -7,10 +7,11 @@ import numpy as np
 from ijby.compute import text
 from ijby.compute.cast import fitted, widened
 from ijby.compute.convert import as_vector
-from ijby.compute.grouping import find_groups, slots_of
+from ijby.compute.grouping import changes, find_groups, slots_of
 from ijby.compute.groups import Groups, whole
 from ijby.compute.keys import keyed
 from ijby.compute.reductions import count_distinct, end
+from ijby.compute.sorting import ascends
 from ijby.data.arrays import Positions, filled, sequence, which
 from ijby.data.frame import Frame, Names, checked_name
 from ijby.data.python import item
@@ -145,6 +146,8 @@ def _one_value_per_row(
         real = which(positions >= 0)
         positions, values = positions[real], at(real)
     if all(len(vector) == 1 for vector in values.values()):  # a row may get one value twice
+        return Rows.at(positions), values
+    if ascends((positions, None)) and changes([Vector.of(positions)]).all():
         return Rows.at(positions), values
     slots = slots_of([Vector.of(positions)])
     if slots.first_rows()[1] == len(positions):
