@@ -129,6 +129,57 @@ void previous_rows(const Labels& labels, size_t count, Out<i32> previous) {
   });
 }
 
+template <class T>
+void latest_rows_as(const Labels& labels, In<T> times, In<i32> slots, In<T> probes, size_t count,
+                    Out<i32> rows) {
+  const Chunks chunks(times.size(), std::min(count, times.size()));
+  const auto probes_before = [&](size_t chunk) {  // a chunk has those that need no later one
+    if (chunk == 0 || chunk == chunks.count) return chunk == 0 ? size_t{0} : probes.size();
+    return size_t(std::ranges::lower_bound(probes, times[chunks.start(chunk)]) - probes.begin());
+  };
+  const Scratch<i32> lasts(chunks.count * labels.slots);
+  chunks.run([&](size_t chunk, size_t begin, size_t end) {
+    i32* const last = lasts.data() + chunk * labels.slots;
+    std::fill_n(last, labels.slots, -1);
+    size_t next = probes_before(chunk);
+    const size_t stop = probes_before(chunk + 1);
+    for_blocks(labels, begin, end, [&](size_t first, In<u32> block) {
+      prefetch_stream(&times[first], block.size());
+      size_t k = 0;
+      for (; next < stop && probes[next] < times[first + block.size() - 1]; ++next) {
+        for (const T probe = probes[next]; times[first + k] <= probe; ++k)
+          last[block[k]] = i32(first + k);
+        rows[next] = last[slots[next]];
+      }
+      for (; k < block.size(); ++k) last[block[k]] = i32(first + k);
+    });
+    for (; next < stop; ++next) rows[next] = last[slots[next]];
+  });
+  for_ranges(labels.slots, [&](size_t begin, size_t end) {
+    for (size_t at = labels.slots; at < lasts.size(); at += labels.slots) {
+      for (size_t s = at + begin; s < at + end; ++s)
+        lasts[s] = std::max(lasts[s], lasts[s - labels.slots]);
+    }
+  });
+  parallel_for(chunks.count - 1, [&](size_t chunk) {
+    const i32* const earlier = lasts.data() + chunk * labels.slots;
+    for (size_t p = probes_before(chunk + 1), stop = probes_before(chunk + 2); p < stop; ++p) {
+      if (rows[p] < 0) rows[p] = earlier[slots[p]];
+    }
+  });
+}
+
+// Writes, for each probe, the last row of its slot whose time is not after it, or -1.
+// Requires: the times and the probes ascend, have one type, and none is missing.
+void latest_rows(const Labels& labels, Array times, In<i32> slots, Array probes, size_t count,
+                 Out<i32> rows) {
+  require(times.size == labels.size() && slots.size() == probes.size && rows.size() == probes.size,
+          "rows have the wrong length");
+  visit(times, [&]<class T>(In<T> all) {
+    latest_rows_as(labels, all, slots, probes.as<T>(), count, rows);
+  });
+}
+
 // For each slot, the n rows with the least words so far, in order. Ties go to the earlier row.
 class Leaders {
  public:
@@ -201,6 +252,7 @@ void bind_group(nb::module_& module) {
   bind(module, "count_rows", count_rows);
   bind(module, "number_rows", number_rows);
   bind(module, "previous_rows", previous_rows);
+  bind(module, "latest_rows", latest_rows);
   bind(module, "least_rows", least_rows);
 }
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from strategies import TYPES, notable, tables, tunings
 
-from ijby import SD, DataTable, I, J, N, by, f, fi, fx, let, on
+from ijby import SD, Column, DataTable, I, J, N, by, f, fi, fx, let, on
 from ijby.data import state
 from ijby.settings import override
 
@@ -124,3 +124,31 @@ def test_interrupts_during_setkey_leave_the_table_whole(routed_cells, after, mon
 
     assert table.key == ("k",)
     assert table[:, ["k", "x7"]].rows() == [(k, k * 7.0) for k in range(50)]
+
+
+@given(
+    st.sampled_from(["int8", "int64", "float64"]),
+    st.lists(st.tuples(st.sampled_from(["a", "b", None]), st.integers(0, 40)), max_size=20),
+    st.lists(st.tuples(st.sampled_from(["a", "b", "c", None]), st.integers(-2, 45)), max_size=12),
+    st.sampled_from([True, 3]),
+    tunings,
+)
+def test_series_in_time_order_roll_as_any_others_do(dtype, quotes, trades, roll, tuning):
+    def series(rows):
+        rows = sorted(rows, key=lambda row: row[1])
+        return DataTable(s=Column([s for s, _ in rows], str), t=Column([t for _, t in rows], dtype))
+
+    quotes, trades = series(quotes), series(trades)
+    indexed = quotes.copy().setindex("s", "t")
+    clause = on("s", "t", roll=roll, allow_cartesian=True)
+
+    with override(**tuning):
+        swept = quotes[trades, [I, fi.t], clause]
+
+    assert swept.rows() == indexed[trades, [I, fi.t], clause].rows()
+
+
+def test_series_in_time_order_need_no_search(capsys):
+    quotes, trades = DataTable(s=[1, 2, 1], t=[1, 2, 5]), DataTable(s=[1, 2, 1], t=[0, 2, 9])
+    assert quotes.query(trades, I, on=["s", "t"], roll=True, verbose=True).to_list() == [None, 1, 2]
+    assert "one pass through both" in capsys.readouterr().out

@@ -4,7 +4,7 @@ import math
 import sys
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -18,11 +18,25 @@ from ijby.compute.groups import Groups, whole
 from ijby.compute.ordering import is_sorted, sort_rows
 from ijby.compute.slots import Slots, find_slots
 from ijby.compute.threads import run_ufunc
-from ijby.data.arrays import NO_POSITIONS, Array, Mask, Positions, copied, either, filled, gather
+from ijby.data.arrays import (
+    NO_POSITIONS,
+    Array,
+    Mask,
+    Positions,
+    allocate,
+    copied,
+    either,
+    filled,
+    gather,
+    sequence,
+    which,
+)
 from ijby.data.dtypes import NANOSECONDS, DType, Kind
 from ijby.data.vector import Vector
 from ijby.errors import InvalidError, KindError
 from ijby.settings import current
+
+Rule: TypeAlias = tuple[int, bool, bool, int, float]  # a roll, as native/search.cpp takes it
 
 
 class Matches(NamedTuple):
@@ -86,9 +100,7 @@ class Ranges(NamedTuple):
     def everything(nrow: int, probes: int, order: Positions | None) -> "Ranges":
         return Ranges(filled(probes, 0, np.int32), filled(probes, nrow, np.int32), order)
 
-    def narrow(
-        self, column: Vector, probes: Vector, roll: tuple[int, bool, bool, int, float] | None = None
-    ) -> None:
+    def narrow(self, column: Vector, probes: Vector, roll: Rule | None = None) -> None:
         """Keeps, in place, what equals each probe. Requires: each range is sorted by the column,
         and the two are both str or have one type and pool.
         """
@@ -268,6 +280,10 @@ def _match_rolling(
     count = len(last_probes)
     if last.dtype.kind is Kind.CATEGORY:  # as plain integers, so that a roll knows what is missing
         last, last_probes = (Vector.of(v.data, v.missing()) for v in (last, last_probes))
+    if known is None and _can_sweep(columns, last, last_probes, roll):
+        swept = _swept(columns[:-1], probes[:-1], last, last_probes, rule)
+        if swept is not None:
+            return swept
     ranges = known and known_ranges(columns[:-1], probes[:-1], known, count, len(last))
     if known is not None and ranges is not None:
         hopeless, method = None, _searched(known)
@@ -277,11 +293,44 @@ def _match_rolling(
     return ranges.matches(method).without(hopeless)
 
 
+def _can_sweep(columns: Sequence[Vector], times: Vector, probes: Vector, roll: Roll) -> bool:
+    """Whether two series in time order are rolled forward within groups, as is most usual."""
+    if len(columns) < 2 or times.dtype.is_text or (roll.direction, roll.ends) != (1, (False, True)):
+        return False
+    return _is_series(probes) and _is_series(times)
+
+
+def _is_series(times: Vector) -> bool:
+    """Whether there are some, in order, and none is missing."""
+    size = len(times)
+    return size > 0 and times.read(size - 1, size).missing() is None and is_sorted([times])
+
+
+def _swept(
+    columns: Sequence[Vector], probes: Sequence[Vector], times: Vector, at: Vector, rule: Rule
+) -> Matches | None:
+    """In one pass through both, with no order built. None if a probe may equal several rows."""
+    slots, hopeless = _shared_slots(columns, probes)
+    assert slots.probes is not None
+    rows, chunks = allocate(len(at), np.int32), Groups(slots.labels).chunks()
+    _native.latest_rows(slots.labels, times.data, slots.probes.written(), at.data, chunks, rows)
+    exact = which(run_ufunc(np.equal, gather(times.data, rows), at.data))
+    before = gather(rows, exact) - 1
+    if ((gather(times.data, before) == gather(at.data, exact)) & (before >= 0)).any():
+        return None
+    method = f"{slots.method}, then one pass through both"
+    if rule[-1] == math.inf:
+        return Matches(rows, None, None, method).without(hopeless)
+    ranges = Ranges(sequence(len(at)), sequence(len(at)) + (rows >= 0), rows)
+    ranges.narrow(times, at, rule)
+    return ranges.matches(method).without(hopeless)
+
+
 def narrow_many(
     ranges: Ranges,
     column: Vector,
     probes: Vector,
-    roll: tuple[int, bool, bool, int, float] | None = None,
+    roll: Rule | None = None,
 ) -> None:
     """`Ranges.narrow`, on a sorted copy of the column if many probes would touch it at random."""
     many = not search_pays(len(column), len(probes))
