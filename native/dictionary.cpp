@@ -11,6 +11,7 @@ struct String {
   u64 head = 0, tail = 0;
   std::string_view text;
 
+  String() = default;
   explicit String(std::string_view whole) : text(whole) {
     const auto read = [&]<class T>(T word, size_t at) {
       std::memcpy(&word, text.data() + at, sizeof word);
@@ -44,24 +45,27 @@ struct String {
 using Piece = std::tuple<Array, In<u8>>;
 
 // Runs fn(row, string) for the rows [begin, end) of the pieces, which start at `starts`.
-// Returns false at an offset that is out of order or range.
+// Returns false if an offset was out of order or range, whose string is then empty.
 template <class Fn>
 bool for_strings(In<Piece> pieces, In<size_t> starts, size_t begin, size_t end, Fn fn) {
+  bool sound = true;
   size_t at = size_t(std::upper_bound(starts.begin(), starts.end(), begin) - starts.begin()) - 1;
   for (; begin < end; begin = starts[++at]) {
     const In<u8> bytes = std::get<1>(pieces[at]);
     const auto run = [&, first = starts[at], stop = std::min(end, starts[at + 1])](auto offsets) {
       for (size_t row = begin; row < stop; ++row) {
-        const u64 from = u64(offsets[row - first]), to = u64(offsets[row - first + 1]);
-        if (from > to || to > bytes.size()) return false;
+        u64 from = u64(offsets[row - first]), to = u64(offsets[row - first + 1]);
+        if (from > to || to > bytes.size()) {
+          sound = false;
+          from = to = 0;
+        }
         fn(row, String({reinterpret_cast<const char*>(bytes.data()) + from, size_t(to - from)}));
       }
-      return true;
     };
     const Array offsets = std::get<0>(pieces[at]);
-    if (!(offsets.width == 4 ? run(offsets.as<i32>()) : run(offsets.as<i64>()))) return false;
+    offsets.width == 4 ? run(offsets.as<i32>()) : run(offsets.as<i64>());
   }
-  return true;
+  return sound;
 }
 
 // Writes each string's code, by first appearance, and returns the int64 offsets and the bytes of
@@ -78,9 +82,7 @@ nb::object code_strings(const std::vector<Piece>& pieces, u64 seed, size_t limit
   {
     const nb::gil_scoped_release unlocked;
     const auto read = [&](size_t begin, size_t end, auto fn) {
-      if (for_strings(pieces, starts, begin, end, fn)) return;
-      std::fill(codes.begin() + begin, codes.begin() + end, 0);
-      sound = false;
+      if (!for_strings(pieces, starts, begin, end, fn)) sound = false;
     };
     if (!label_from_one_table(table, seed, limit, codes, {}, read)) sound = false;
   }

@@ -162,10 +162,14 @@ size_t hash_labels(const Key& key, const Key& probes, u64 seed, size_t limit, Ou
   require(labels.size() == rows_of(key) && firsts.size() == labels.size() &&
               found.size() == (probes.empty() ? 0 : rows_of(probes)),
           "labels have the wrong length");
-  const auto read = [&](size_t begin, size_t end, auto fn) { for_words(key, begin, end, fn); };
-  if (Table<u64> table(seed); label_from_one_table(table, seed, limit, labels, firsts, read)) {
+  const auto reader = [](const Key& words) {
+    return [&](size_t begin, size_t end, auto fn) { for_words(words, begin, end, fn); };
+  };
+  if (Table<u64> table(seed);
+      label_from_one_table(table, seed, limit, labels, firsts, reader(key))) {
     for_ranges(found.size(), [&](size_t begin, size_t end) {
-      for_words(probes, begin, end, [&](size_t row, u64 word) { found[row] = table.find(word); });
+      table.find_each(begin, end, reader(probes),
+                      [=](size_t row, u64, i32 at) { found[row] = at; });
     });
     return table.size();
   }

@@ -25,10 +25,32 @@ class Table {
   }
 
   // The item's number, or -1.
-  i32 find(const Item& item) const { return cells_[cell_of(item)]; }
+  i32 find(const Item& item) const { return cells_[cell_of(item, home_of(item))]; }
+
+  // Runs fn(row, item, its number or -1) for the items that read(begin, end, give) gives. Those of
+  // a large table are looked for a batch at a time, so that their misses of the cache overlap.
+  template <class Read, class Fn>
+  void find_each(size_t begin, size_t end, Read read, Fn fn) const {
+    if (size() < 4096) {
+      return read(begin, end, [&](size_t row, const Item& item) { fn(row, item, find(item)); });
+    }
+    std::array<Item, kBlockRows> batch;
+    std::array<size_t, kBlockRows> homes;
+    for (size_t count; begin < end; begin += count) {
+      count = std::min(kBlockRows, end - begin);
+      read(begin, begin + count, [&, begin](size_t row, const Item& item) {
+        batch[row - begin] = item;
+        prefetch_far(&cells_[homes[row - begin] = home_of(item)], 0);
+      });
+      for (size_t k = 0; k < count; ++k)
+        prefetch_far(&items_[size_t(std::max(cells_[homes[k]], 0))], 0);
+      for (size_t k = 0; k < count; ++k)
+        fn(begin + k, batch[k], cells_[cell_of(batch[k], homes[k])]);
+    }
+  }
 
   i32 insert(const Item& item) {
-    const size_t cell = cell_of(item);
+    const size_t cell = cell_of(item, home_of(item));
     if (cells_[cell] >= 0) return cells_[cell];
     const i32 number = cells_[cell] = i32(size());
     items_.push_back(item);
@@ -38,8 +60,9 @@ class Table {
   }
 
  private:
-  size_t cell_of(const Item& item) const {
-    size_t cell = hash_of(item, seed_) >> (64 - bits_);
+  size_t home_of(const Item& item) const { return hash_of(item, seed_) >> (64 - bits_); }
+
+  size_t cell_of(const Item& item, size_t cell) const {
     while (cells_[cell] >= 0 && items_[size_t(cells_[cell])] != item) {
       cell = (cell + 1) & (cells_.size() - 1);
     }
@@ -49,7 +72,7 @@ class Table {
   void resize(size_t bits) {
     bits_ = bits;
     cells_.assign(size_t{1} << bits, -1);
-    for (size_t k = 0; k < size(); ++k) cells_[cell_of(items_[k])] = i32(k);
+    for (size_t k = 0; k < size(); ++k) cells_[cell_of(items_[k], home_of(items_[k]))] = i32(k);
   }
 
   u64 seed_;
@@ -83,11 +106,12 @@ bool label_from_one_table(Table<Item>& table, u64 seed, size_t limit, Out<i32> l
     chunks.run([&](size_t chunk, size_t begin, size_t end) {
       if (misses / 4 > limit) return;
       Newcomers mine{Table<Item>(seed), {}};
-      read(done + begin, done + end, [&, labels](size_t row, const Item& item) {
-        if ((labels[row] = table.find(item)) >= 0) return;
-        labels[row] = ~mine.table.insert(item);
-        if (mine.table.size() > mine.rows.size()) mine.rows.push_back(i32(row));
-      });
+      table.find_each(done + begin, done + end, read,
+                      [&, labels](size_t row, const Item& item, i32 number) {
+                        if ((labels[row] = number) >= 0) return;
+                        labels[row] = ~mine.table.insert(item);
+                        if (mine.table.size() > mine.rows.size()) mine.rows.push_back(i32(row));
+                      });
       misses += mine.rows.size();
       missed[chunk] = std::move(mine);
     });

@@ -165,10 +165,11 @@ def match(
 
     slots, hopeless = _shared_slots(columns, probes)
     assert slots.probes is not None
-    firsts, distinct = slots.first_rows()
-    if distinct == len(columns[0]):
-        rows = slots.probes.look_up(firsts) if slots.found is None else slots.found
-        return Matches(rows, None, None, slots.method).without(hopeless)
+    if slots.labels.slots >= len(columns[0]):  # or else some rows must be equal
+        firsts, distinct = slots.first_rows()
+        if distinct == len(columns[0]):
+            rows = slots.probes.look_up(firsts) if slots.found is None else slots.found
+            return Matches(rows, None, None, slots.method).without(hopeless)
     groups = Groups(slots.labels)
     starts, counts = map(slots.probes.look_up, (groups.offsets, groups.sizes))
     return Matches(starts, counts, groups.order, slots.method).without(hopeless)
