@@ -48,6 +48,7 @@ struct CountedSums {
 template <class M, class Term>
 void fold_block(M monoid, In<u32> slots, size_t low, size_t high, bool all,
                 typename M::State* __restrict states, Term term) {
+  const bool is_large = (high - low) * sizeof *states > size_t{1} << 21;
   const u32 only = slots[0];
   if (only == slots.back() && std::ranges::count(slots, only) == std::ssize(slots)) {
     if (only < low || only >= high) return;
@@ -61,6 +62,8 @@ void fold_block(M monoid, In<u32> slots, size_t low, size_t high, bool all,
     for (; k < slots.size(); ++k) M::add(lanes[0], term(k, only));
     for (const auto& lane : lanes) M::add(states[only], lane);
   } else if (all) {
+    if (is_large)
+      for (const u32 slot : slots) prefetch_far(states + slot, 0);
     const size_t size = slots.size();
 #pragma GCC unroll 4
     for (size_t k = 0; k < size; ++k) M::add(states[slots[k]], term(k, slots[k]));
@@ -71,6 +74,8 @@ void fold_block(M monoid, In<u32> slots, size_t low, size_t high, bool all,
       mine[count] = u16(k);
       count += slots[k] - low < high - low;
     }
+    if (is_large)
+      for (const u16 k : In<u16>(mine.data(), count)) prefetch_far(states + slots[k], 0);
     for (const u16 k : In<u16>(mine.data(), count)) M::add(states[slots[k]], term(k, slots[k]));
   }
 }
@@ -83,7 +88,7 @@ struct Shares {
 
   Shares(size_t rows, size_t slots) {
     const size_t tasks = std::max<size_t>(rows / chunk_rows(), 1);
-    const size_t cheap = rows / (slots * std::min<size_t>(chunk_rows(), 8) + 1);
+    const size_t cheap = rows / (slots * std::min<size_t>(chunk_rows(), 16) + 1);
     chunks = std::bit_floor(std::clamp<size_t>(std::min(tasks, cheap), 1, 64));
     ranges = (std::min(tasks, thread_limit()) + chunks - 1) / chunks;
   }
