@@ -1,9 +1,6 @@
-"""The `match` primitive: for each probe, the rows of a table that equal it, or that it rolls to."""
+"""The `match` primitive: for each probe, the rows of a table that equal it."""
 
-import math
-import sys
 from collections.abc import Sequence
-from fractions import Fraction
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -23,17 +20,13 @@ from ijby.data.arrays import (
     Array,
     Mask,
     Positions,
-    allocate,
     copied,
     either,
     filled,
     gather,
-    sequence,
-    which,
 )
-from ijby.data.dtypes import NANOSECONDS, DType, Kind
+from ijby.data.dtypes import Kind
 from ijby.data.vector import Vector
-from ijby.errors import InvalidError, KindError
 from ijby.settings import current
 
 Rule: TypeAlias = tuple[int, bool, bool, int, float]  # a roll, as native/search.cpp takes it
@@ -71,22 +64,6 @@ class Matches(NamedTuple):
         if self.counts is None:
             return self._replace(starts=np.where(probes, np.int32(-1), self.starts))
         return self._replace(counts=np.where(probes, np.int32(0), self.counts))
-
-
-class Span(NamedTuple):
-    """A length of time, as against a plain number."""
-
-    nanoseconds: int
-
-    @staticmethod
-    def of(duration: Vector) -> "Span":
-        return Span(int(duration.data[0]) * NANOSECONDS[duration.dtype.unit])
-
-
-class Roll(NamedTuple):
-    direction: int  # 1 carries values forward, -1 backward, and 0 takes the nearest
-    ends: tuple[bool, bool]  # whether to roll to a probe before the first value; after the last
-    limit: float | Span = math.inf
 
 
 class Ranges(NamedTuple):
@@ -142,6 +119,10 @@ class SortedBy(NamedTuple):
 
     order: Positions | None
 
+    @property
+    def method(self) -> str:
+        return f"binary search of {'the key' if self.order is None else 'an index'}"
+
 
 def search_pays(nrow: int, probes: int) -> bool:
     return probes * current.search_rows_per_probe <= max(nrow, current.direct_slots_free)
@@ -151,19 +132,16 @@ def match(
     columns: Sequence[Vector],
     probes: Sequence[Vector],
     known: SortedBy | None = None,
-    roll: Roll | None = None,
 ) -> Matches:
     """Missing equals missing. A probe's matches are in the order of their places.
 
     Requires: each column and its probes are of one family.
     """
-    if roll is not None:
-        return _match_rolling(columns, probes, known, roll)
     if known is not None and search_pays(len(columns[0]), len(probes[0])):
         ranges, hopeless = _searched_ranges(columns, probes, known, len(probes[0]), len(columns[0]))
-        return ranges.matches(_searched(known)).without(hopeless)
+        return ranges.matches(known.method).without(hopeless)
 
-    slots, hopeless = _shared_slots(columns, probes)
+    slots, hopeless = shared_slots(columns, probes)
     assert slots.probes is not None
     if slots.labels.slots >= len(columns[0]):  # or else some rows must be equal
         firsts, distinct = slots.first_rows()
@@ -180,14 +158,10 @@ def contains(values: Vector, probes: Vector) -> Mask:
     if probes.dtype.is_text and len(probes.pool) < len(probes):
         found = contains(values, text.every_string(probes.pool))
         return gather(found, probes.data, fill=values.missing() is not None)
-    slots, hopeless = _shared_slots([values], [probes])
+    slots, hopeless = shared_slots([values], [probes])
     assert slots.probes is not None
     found = slots.probes.look_up(slots.first_rows()[0] >= 0)
     return found if hopeless is None else found & ~hopeless
-
-
-def _searched(known: SortedBy) -> str:
-    return f"binary search of {'the key' if known.order is None else 'an index'}"
 
 
 def in_type_of(column: Vector, probes: Vector) -> tuple[Vector, Mask | None]:
@@ -227,7 +201,7 @@ def known_ranges(
     return Ranges(gather(starts, groups.ids), gather(stops, groups.ids), order)
 
 
-def _shared_slots(columns: Sequence[Vector], probes: Sequence[Vector]) -> tuple[Slots, Mask | None]:
+def shared_slots(columns: Sequence[Vector], probes: Sequence[Vector]) -> tuple[Slots, Mask | None]:
     digits, hopeless = [], None
     for column, probe in zip(columns, probes, strict=True):
         if column.dtype.is_text:
@@ -248,7 +222,7 @@ def sorted_ranges(
     groups: Groups = whole(len(last))
     ranges, hopeless, steps = Ranges.everything(len(last), count, None), None, []
     if columns:
-        slots, hopeless = _shared_slots(columns, probes)
+        slots, hopeless = shared_slots(columns, probes)
         assert slots.probes is not None
         groups = Groups(slots.labels)
         starts, stops = map(slots.probes.look_up, (groups.offsets[:-1], groups.offsets[1:]))
@@ -268,65 +242,6 @@ def in_order_of(column: Vector, probes: Vector) -> tuple[Vector, Vector, bool]:
     return in_one_order(column, probes)
 
 
-def _match_rolling(
-    columns: Sequence[Vector], probes: Sequence[Vector], known: SortedBy | None, roll: Roll
-) -> Matches:
-    last, last_probes, has_distances = in_order_of(columns[-1], probes[-1])
-    if not has_distances and (roll.direction == 0 or roll.limit != math.inf):
-        raise KindError(
-            f"a roll to the nearest value, or with a limit, needs distances, and there are none "
-            f"between {columns[-1].dtype} and {probes[-1].dtype}. Use roll=True, or convert them."
-        )
-    rule = (roll.direction, *roll.ends, *_limits(roll.limit, last.dtype))
-    count = len(last_probes)
-    if last.dtype.kind is Kind.CATEGORY:  # as plain integers, so that a roll knows what is missing
-        last, last_probes = (Vector.of(v.data, v.missing()) for v in (last, last_probes))
-    if known is None and _can_sweep(columns, last, last_probes, roll):
-        swept = _swept(columns[:-1], probes[:-1], last, last_probes, rule)
-        if swept is not None:
-            return swept
-    ranges = known and known_ranges(columns[:-1], probes[:-1], known, count, len(last))
-    if known is not None and ranges is not None:
-        hopeless, method = None, _searched(known)
-    else:
-        ranges, hopeless, method = sorted_ranges(columns[:-1], probes[:-1], last, count)
-    narrow_many(ranges, last, last_probes, rule)
-    return ranges.matches(method).without(hopeless)
-
-
-def _can_sweep(columns: Sequence[Vector], times: Vector, probes: Vector, roll: Roll) -> bool:
-    """Whether two series in time order are rolled forward within groups, as is most usual."""
-    if len(columns) < 2 or times.dtype.is_text or (roll.direction, roll.ends) != (1, (False, True)):
-        return False
-    return _is_series(probes) and _is_series(times)
-
-
-def _is_series(times: Vector) -> bool:
-    """Whether there are some, in order, and none is missing."""
-    size = len(times)
-    return size > 0 and times.read(size - 1, size).missing() is None and is_sorted([times])
-
-
-def _swept(
-    columns: Sequence[Vector], probes: Sequence[Vector], times: Vector, at: Vector, rule: Rule
-) -> Matches | None:
-    """In one pass through both, with no order built. None if a probe may equal several rows."""
-    slots, hopeless = _shared_slots(columns, probes)
-    assert slots.probes is not None
-    rows, chunks = allocate(len(at), np.int32), Groups(slots.labels).chunks()
-    _native.latest_rows(slots.labels, times.data, slots.probes.written(), at.data, chunks, rows)
-    exact = which(run_ufunc(np.equal, gather(times.data, rows), at.data))
-    before = gather(rows, exact) - 1
-    if ((gather(times.data, before) == gather(at.data, exact)) & (before >= 0)).any():
-        return None
-    method = f"{slots.method}, then one pass through both"
-    if rule[-1] == math.inf:
-        return Matches(rows, None, None, method).without(hopeless)
-    ranges = Ranges(sequence(len(at)), sequence(len(at)) + (rows >= 0), rows)
-    ranges.narrow(times, at, rule)
-    return ranges.matches(method).without(hopeless)
-
-
 def narrow_many(
     ranges: Ranges,
     column: Vector,
@@ -338,18 +253,3 @@ def narrow_many(
     if ranges.order is not None and many and (column.dtype.is_text or not is_sorted([probes])):
         column, ranges = column.take(ranges.order, complete=True), ranges._replace(order=None)
     ranges.narrow(column, probes, roll)
-
-
-def _limits(limit: float | Span, dtype: DType) -> tuple[int, float]:
-    """A distance in the steps of a column's type, as an integer and as a float."""
-    if limit == math.inf:
-        return 2**64 - 1, math.inf
-    if isinstance(limit, Span):
-        if not dtype.is_temporal:
-            raise InvalidError(f"the limit of a roll on {dtype} is a number, not a timedelta.")
-        steps = Fraction(limit.nanoseconds, NANOSECONDS[dtype.unit])
-    else:
-        steps = Fraction(str(limit))  # so that 0.3 seconds is 300 ms, and not a hair less
-        if dtype.is_temporal and dtype.kind is not Kind.DATE:
-            steps *= NANOSECONDS["s"] // NANOSECONDS[dtype.unit]
-    return min(math.floor(steps), 2**64 - 1), float(min(steps, Fraction(sys.float_info.max)))

@@ -11,7 +11,7 @@ import numpy as np
 
 from ijby.compute.compare import MIRRORED
 from ijby.compute.convert import as_frame, as_vector, frame_of_columns, is_column, is_table
-from ijby.compute.matching import Roll, Span
+from ijby.compute.rolling import Roll, Span
 from ijby.data.frame import Frame, checked_name
 from ijby.errors import InvalidError, KindError, check_choice, checked_flag, listed, shown
 from ijby.expr.build import Clause, HoldsNode, named_nodes, to_node

@@ -6,6 +6,7 @@ from ijby.compute.grouping import find_groups
 from ijby.compute.groups import Runs
 from ijby.compute.intervals import Bounded, Ordering, Term, any_missing, sorted_within
 from ijby.compute.matching import Matches, SortedBy, match, search_pays
+from ijby.compute.rolling import match_rolling
 from ijby.data.arrays import (
     Array,
     Positions,
@@ -66,7 +67,10 @@ class Join:
         self._check_unique_keys()
         pairs, known, is_longer = self._in_sorted_order()
         columns, probes = [pair.column for pair in pairs], [pair.probes for pair in pairs]
-        matches = match(columns, probes, known, self.options.roll)
+        roll = self.options.roll
+        matches = (
+            match_rolling(columns, probes, known, roll) if roll else match(columns, probes, known)
+        )
         if is_longer:
             matches = _in_row_order(matches, self.frame.nrow) or match(columns, probes)
         return matches if self.options.match_na else matches.without(any_missing(probes))
