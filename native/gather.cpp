@@ -1,6 +1,6 @@
 // Moves values by row positions, and makes those positions.
-#include <array>
 #include <numeric>
+#include <utility>
 
 #include "bind.h"
 #include "parallel.h"
@@ -16,6 +16,14 @@ IJBY_WIDE std::pair<Row, Row> extent(In<Row> rows) {
     high = std::max(high, row);
   }
   return {low, high};
+}
+
+// `cells + at` if it is inside, and otherwise `other`; with no branch, as gaps fall at random.
+template <class T>
+T* chosen(bool inside, T* cells, u64 at, T* other) {
+  const auto cell = reinterpret_cast<std::uintptr_t>(cells) + at * sizeof(T);
+  const auto all = std::uintptr_t{0} - inside;
+  return reinterpret_cast<T*>((cell & all) | (reinterpret_cast<std::uintptr_t>(other) & ~all));
 }
 
 // How a block of positions lies in an array.
@@ -52,14 +60,12 @@ void take_block(In<T> values, In<Row> rows, size_t begin, size_t end, std::pair<
   constexpr size_t kNearBytes = 1 << 19;
   // Addresses are integers here, as a prefetch may be handed one that is out of range.
   const auto origin = reinterpret_cast<std::uintptr_t>(values.data()) - u64(base) * sizeof(T);
-  const auto blank = reinterpret_cast<std::uintptr_t>(&fill);
   const auto unchecked = [=](size_t k) {
     return reinterpret_cast<const T*>(origin + u64(rows[k]) * sizeof(T));
   };
-  const auto checked = [=](size_t k) {  // without a branch, as gaps often fall at random
-    const auto inside = std::uintptr_t{0} - (u64(rows[k]) - u64(base) < values.size());
-    return reinterpret_cast<const T*>(((origin + u64(rows[k]) * sizeof(T)) & inside) |
-                                      (blank & ~inside));
+  const auto checked = [=, blank = &std::as_const(fill)](size_t k) {
+    const u64 at = u64(rows[k]) - u64(base);
+    return chosen(at < values.size(), values.data(), at, blank);
   };
   const auto [low, high] = reach;
   const bool inside = low >= base && u64(high) - u64(base) < values.size();
@@ -100,21 +106,30 @@ void take(const std::vector<Move>& moves, Array rows, i64 base) {
   rows.width == 4 ? run(rows.as<i32>()) : run(rows.as<i64>());
 }
 
-// out[rows[k]] = values[k], or k if there are no values.
-// Requires: the rows are distinct and in range.
+// out[rows[k]] = values[k], or k if there are no values. Rows that are out of range are left out.
+// Requires: the others are distinct.
 void scatter(std::optional<Array> values, In<i32> rows, OutArray out) {
   require(!values || (values->size == rows.size() && out.width == values->width),
           "values do not fit the rows");
   visit_width(out.width, [&]<class T>(T) {
     const T* from = values ? static_cast<const T*>(values->data) : nullptr;
     T* to = static_cast<T*>(out.data);
-    for_ranges(rows.size(), [=](size_t begin, size_t end) {
-      const auto put = [=](size_t k) {
-        prefetch(to + rows[std::min(k + kLookahead, end - 1)]);
-        to[rows[k]] = from ? from[k] : T(k);
+    for_ranges(rows.size(), [=, size = out.size](size_t begin, size_t end) {
+      constexpr size_t kAhead = 4 * kLookahead;  // most writes hit a line that is already at hand
+      T nowhere;
+      const auto put_all = [=, blank = &nowhere](auto value_at) {
+        const auto put = [=](size_t k) {
+          *chosen(u32(rows[k]) < size, to, u32(rows[k]), blank) = value_at(k);
+        };
+        size_t k = begin;
+#pragma GCC unroll 4
+        for (; k + kAhead < end; ++k) {
+          prefetch(to, u32(rows[k + kAhead]) * sizeof(T));
+          put(k);
+        }
+        for (; k < end; ++k) put(k);
       };
-      from ? for_streams(begin, end, put, rows.data(), from)
-           : for_streams(begin, end, put, rows.data());
+      from ? put_all([=](size_t k) { return from[k]; }) : put_all([](size_t k) { return T(k); });
     });
   });
 }
@@ -144,85 +159,16 @@ void fill(Array value, OutArray out) {
   });
 }
 
-// The sum of the values before each chunk, and then the total.
-template <class T, class Sum>
-std::vector<i64> totals_before(const Chunks& chunks, In<T> values, Sum sum) {
-  std::vector<i64> totals(chunks.count + 1);
-  chunks.run([&](size_t chunk, size_t begin, size_t end) {
-    totals[chunk + 1] = i64(sum(values.subspan(begin, end - begin)));
-  });
-  std::partial_sum(totals.begin(), totals.end(), totals.begin());
-  return totals;
-}
-
-// For each byte, the positions of its set bits.
-constexpr auto kSetBits = [] {
-  std::array<std::array<i32, 8>, 256> table{};
-  for (size_t byte = 0; byte < 256; ++byte) {
-    for (i32 bit = 0, count = 0; bit < 8; ++bit) {
-      if (byte >> bit & 1) table[byte][size_t(count++)] = bit;
-    }
-  }
-  return table;
-}();
-
-IJBY_WIDE size_t count_within(In<u8> flags) {
-  constexpr size_t kRun = 224;  // a whole number of vectors, whose count fits in a byte
-  size_t count = 0, at = 0;
-  for (; at + kRun <= flags.size(); at += kRun) {
-    u8 set = 0;
-    for (const u8 flag : flags.subspan(at).first<kRun>()) set += flag != 0;
-    count += set;
-  }
-  for (const u8 flag : flags.subspan(at)) count += flag != 0;
-  return count;
-}
-
-i64 count_set(In<u8> flags) {
-  return totals_before(Chunks(flags.size()), flags, count_within).back();
-}
-
-// Fills `rows` with the positions of the flags that are set, from `row` on.
-IJBY_WIDE void list_set(const u8* flags, size_t row, Out<i32> rows) {
-  size_t at = 0;
-  if constexpr (std::endian::native == std::endian::little) {
-    for (; at + 8 <= rows.size(); row += 8) {  // so at least 8 flags are left
-      constexpr u64 kLowBits = 0x7f7f7f7f7f7f7f7f;
-      u64 eight;
-      std::memcpy(&eight, flags + row, 8);
-      const u64 ones = ((((eight & kLowBits) + kLowBits) | eight) & ~kLowBits) >> 7;
-      const i32* __restrict found = kSetBits[ones * 0x0102040810204080 >> 56].data();
-      i32* __restrict out = rows.data() + at;
-#pragma GCC unroll 1  // or it is unrolled before it can become one vector instruction
-      for (size_t k = 0; k < 8; ++k) out[k] = found[k] + i32(row);
-      at += ones * 0x0101010101010101 >> 56;
-    }
-  }
-  for (; at < rows.size(); ++row) {
-    rows[at] = i32(row);
-    at += flags[row] != 0;
-  }
-}
-
-// Writes the positions of the flags that are set. Requires: `rows` has exactly that many cells.
-void which(In<u8> flags, Out<i32> rows) {
-  const Chunks chunks(flags.size());
-  const auto before = totals_before(chunks, flags, count_within);
-  require(size_t(before.back()) == rows.size(), "rows have the wrong length");
-  chunks.run([&](size_t chunk, size_t begin, size_t) {
-    const size_t first = size_t(before[chunk]), count = size_t(before[chunk + 1]) - first;
-    list_set(flags.data(), begin, rows.subspan(first, count));
-  });
-}
-
 // Writes 0 and then the running totals of `sizes`, and returns the total.
 // If that does not fit in 32 bits, the offsets mean nothing.
 i64 offsets_of(In<i32> sizes, Out<i32> offsets) {
   require(offsets.size() == sizes.size() + 1, "offsets have the wrong length");
   const Chunks chunks(sizes.size());
-  const auto before = totals_before(chunks, sizes, [](In<i32> part) {
-    return std::accumulate(part.begin(), part.end(), i64{0});
+  std::vector<i64> before(chunks.count + 1);
+  chunks.run([&](size_t chunk, size_t begin, size_t end) {
+    before[chunk + 1] = std::accumulate(sizes.begin() + begin, sizes.begin() + end, i64{0});
   });
+  std::partial_sum(before.begin(), before.end(), before.begin());
   offsets[0] = 0;
   chunks.run([&](size_t chunk, size_t begin, size_t end) {
     i64 total = before[chunk];
@@ -254,8 +200,6 @@ void bind_gather(nb::module_& module) {
   bind(module, "scatter", scatter);
   bind(module, "concatenate", concatenate);
   bind(module, "fill", fill);
-  bind(module, "count_set", count_set);
-  bind(module, "which", which);
   bind(module, "offsets_of", offsets_of);
   bind(module, "expand", expand);
 }

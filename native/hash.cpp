@@ -1,6 +1,7 @@
 // Numbers the distinct words in order of first appearance, and finds other words among them.
 #include <numeric>
 
+#include "labels.h"
 #include "scratch.h"
 #include "table.h"
 
@@ -176,8 +177,55 @@ size_t hash_labels(const Key& key, const Key& probes, u64 seed, size_t limit, Ou
   return label_from_buckets(key, probes, seed, labels, firsts, found);
 }
 
+// Writes one hash of each row's words. Rows that differ in just one word never share a hash.
+void hash_rows(const std::vector<Key>& keys, u64 seed, Out<u64> hashes) {
+  for (const Key& key : keys) require(rows_of(key) == hashes.size(), "keys differ in length");
+  for_ranges(hashes.size(), [&](size_t begin, size_t limit) {
+    for (size_t end; begin < limit; begin = end) {
+      end = std::min(begin + kBlockRows, limit);
+      std::fill(hashes.begin() + begin, hashes.begin() + end, seed);
+      for (const Key& key : keys) {
+        for_words(key, begin, end,
+                  [=](size_t at, u64 word) { hashes[at] = mix(hashes[at] ^ word); });
+      }
+    }
+  });
+}
+
+// Whether each row has the word of the first row of its slot. Requires: each slot has one.
+bool words_agree(const Key& key, const Labels& labels, In<i32> firsts) {
+  require(rows_of(key) == labels.size() && firsts.size() == labels.slots, "labels do not fit");
+  const Scratch<u64> expected(firsts.size());
+  for_ranges(firsts.size(), [&](size_t begin, size_t end) {
+    std::array<u64, kBlockRows> words;
+    while (begin < end) {  // the first rows ascend, so many may lie in one block
+      const size_t first = size_t(firsts[begin]),
+                   size = std::min(kBlockRows, labels.size() - first);
+      pack(key, first, Out<u64>(words.data(), size));
+      for (; begin < end && size_t(firsts[begin]) - first < size; ++begin) {
+        expected[begin] = words[size_t(firsts[begin]) - first];
+      }
+    }
+  });
+  std::atomic<bool> agree{true};
+  for_ranges(labels.size(), [&](size_t begin, size_t end) {
+    std::array<u64, kBlockRows> words;
+    u64 differ = 0;
+    for_blocks(labels, begin, end, [&](size_t first, In<u32> slots) {
+      pack(key, first, Out<u64>(words.data(), slots.size()));
+      for (size_t k = 0; k < slots.size(); ++k) differ |= words[k] ^ expected[slots[k]];
+    });
+    if (differ) agree = false;
+  });
+  return agree;
+}
+
 }  // namespace
 
-void bind_hash(nb::module_& module) { bind(module, "hash_labels", hash_labels); }
+void bind_hash(nb::module_& module) {
+  bind(module, "hash_labels", hash_labels);
+  bind(module, "hash_rows", hash_rows);
+  bind(module, "words_agree", words_agree);
+}
 
 }  // namespace ijby

@@ -89,14 +89,19 @@ IJBY_WIDE Bounds bounds_of(In<T> values, const u8* mask) {
     return low > high ? Bounds{.missing = missing}
                       : Bounds{ordered_bits(low), ordered_bits(high), missing};
   }
-  u64 low = Bounds{}.low, high = 0, any = 0;
-  for (size_t r = 0; r < values.size(); ++r) {
-    const u64 gone = -u64(is_missing(values[r], mask, r));
-    low = std::min(low, ordered_bits(values[r]) | gone);
-    high = std::max(high, ordered_bits(values[r]) & ~gone);
-    any |= gone;
+  using Limits = std::numeric_limits<T>;
+  T low = Limits::max(), high = Limits::lowest();
+  u8 any = 0;
+  if constexpr (std::is_integral_v<T>) {
+    for (size_t r = 0; r < values.size(); ++r) {
+      const T gap = T(T{0} - T(mask[r] != 0)), value = T(values[r] & ~gap);
+      low = std::min(low, T(value | (gap & Limits::max())));
+      high = std::max(high, T(value | (gap & Limits::lowest())));
+      any |= mask[r];
+    }
   }
-  return {low, high, any != 0};
+  return low > high ? Bounds{.missing = any != 0}
+                    : Bounds{ordered_bits(low), ordered_bits(high), any != 0};
 }
 
 // The least and greatest ordered bits of the values present (least > greatest when there is none),
@@ -115,18 +120,6 @@ std::tuple<u64, u64, bool> bounds(Column column) {
     all = {std::min(all.low, part.low), std::max(all.high, part.high), all.missing || part.missing};
   }
   return {all.low, all.high, all.missing};
-}
-
-// Runs fn(first_row, word of the row before, words) over [begin, end). Row 0 follows itself.
-template <class Fn>
-void for_neighbours(const Key& key, size_t begin, size_t end, Fn&& fn) {
-  if (begin == end) return;
-  u64 before;
-  pack(key, begin ? begin - 1 : 0, Out<u64>(&before, 1));
-  for_blocks<u64>(key, begin, end, [&](size_t first, In<u64> words) {
-    fn(first, before, words);
-    before = words.back();
-  });
 }
 
 template <class T>
@@ -161,23 +154,50 @@ bool ascends(const Key& key) {
   std::atomic<bool> sorted{true};
   for_ranges(rows_of(key), [&](size_t begin, size_t end) {
     if (!sorted) return;
-    for_neighbours(key, begin, end, [&](size_t, u64 before, In<u64> words) {
+    u64 before = 0;
+    for_blocks<u64>(key, begin - (begin > 0), end, [&](size_t, In<u64> words) {
       if (before > words[0] || !std::is_sorted(words.begin(), words.end())) sorted = false;
+      before = words.back();
     });
   });
   return sorted;
 }
 
-// Sets the flag of each row whose word differs from that of the row before. Clears none.
-void mark_changes(const Key& key, Out<u8> flags) {
-  require(flags.size() == rows_of(key), "flags have the wrong length");
-  for_ranges(flags.size(), [&](size_t begin, size_t end) {
-    for_neighbours(key, begin, end, [&](size_t first, u64 before, In<u64> words) {
-      u8* __restrict out = flags.data() + first;
-      out[0] |= words[0] != before;
-      for (size_t r = 1; r < words.size(); ++r) out[r] |= words[r] != words[r - 1];
+// Sets the flags of `size` rows, each of which has one before it, and tells whether any descends.
+template <class T>
+IJBY_WIDE bool mark_block(const T* values, const u8* mask, size_t size, u8* __restrict flags) {
+  u8 descends = 0;
+  const auto mark = [&](size_t r, bool less, bool greater) {
+    descends |= less & !flags[r];
+    flags[r] |= less | greater;
+  };
+  if (std::is_integral_v<T> && !mask) {
+    for (size_t r = 0; r < size; ++r) mark(r, values[r + 1]<values[r], values[r + 1]> values[r]);
+    return descends;
+  }
+  for (size_t r = 0; r < size; ++r) {
+    const bool was_gap = is_missing(values[r], mask, r);
+    const bool is_gap = is_missing(values[r + 1], mask, r + 1);
+    mark(r, (!is_gap) & (was_gap | (values[r + 1] < values[r])),
+         (!was_gap) & (is_gap | (values[r + 1] > values[r])));
+  }
+  return descends;
+}
+
+// Sets the flag of each row that differs from the one before, and clears none. Returns whether the
+// values ascend, missing last, between the flags that were already set.
+bool mark_changes(Column column, Out<u8> flags) {
+  require(flags.size() == column.size(), "flags have the wrong length");
+  std::atomic<bool> sorted{true};
+  visit(column.values, [&](auto values) {
+    for_ranges(std::max<size_t>(flags.size(), 1) - 1, [&](size_t begin, size_t end) {
+      const u8* mask = column.mask ? column.mask + begin : nullptr;
+      if (mark_block(values.data() + begin, mask, end - begin, flags.data() + begin + 1)) {
+        sorted = false;
+      }
     });
   });
+  return sorted;
 }
 
 }  // namespace

@@ -19,6 +19,7 @@ void bind_reduce(nb::module_&);
 void bind_route(nb::module_&);
 void bind_search(nb::module_&);
 void bind_segments(nb::module_&);
+void bind_sieve(nb::module_&);
 void bind_text(nb::module_&);
 void bind_windows(nb::module_&);
 
@@ -42,6 +43,7 @@ NB_MODULE(_native, module) {
   bind_route(module);
   bind_search(module);
   bind_segments(module);
+  bind_sieve(module);
   bind_text(module);
   bind_windows(module);
 }

@@ -44,6 +44,41 @@ struct CountedSums {
   }
 };
 
+// Adds the terms of the rows [k, end) of a block, which are all of one slot.
+template <class M, class Term>
+void fold_run(M monoid, size_t k, size_t end, u32 slot, typename M::State& state, Term term) {
+  if (end - k >= 16) {
+    std::array<typename M::State, 4> lanes;  // so that no addition waits for the one before
+    lanes.fill(monoid.empty());
+    for (; k + 4 <= end; k += 4) {
+      for (size_t lane = 0; lane < 4; ++lane) M::add(lanes[lane], term(k + lane, slot));
+    }
+    for (const auto& lane : lanes) M::add(state, lane);
+  }
+  auto rest = state;
+  for (; k < end; ++k) M::add(rest, term(k, slot));
+  state = rest;
+}
+
+constexpr size_t kFewSlots = 4;
+
+// The same for a block whose slots are so few that they often follow themselves.
+template <class M, class Term>
+void fold_few(M monoid, In<u32> slots, size_t count, typename M::State* states, Term term) {
+  std::array<std::array<typename M::State, kFewSlots>, 4> lanes;
+  for (auto& lane : lanes) lane.fill(monoid.empty());
+  size_t k = 0;
+  for (; k + 4 <= slots.size(); k += 4) {
+    for (size_t lane = 0; lane < 4; ++lane) {
+      M::add(lanes[lane][slots[k + lane]], term(k + lane, slots[k + lane]));
+    }
+  }
+  for (; k < slots.size(); ++k) M::add(lanes[0][slots[k]], term(k, slots[k]));
+  for (const auto& lane : lanes) {
+    for (size_t slot = 0; slot < count; ++slot) M::add(states[slot], lane[slot]);
+  }
+}
+
 // Adds term(k, slot) for each row of a block whose slot is in [low, high).
 template <class M, class Term>
 void fold_block(M monoid, In<u32> slots, size_t low, size_t high, bool all,
@@ -51,16 +86,9 @@ void fold_block(M monoid, In<u32> slots, size_t low, size_t high, bool all,
   const bool is_large = (high - low) * sizeof *states > size_t{1} << 21;
   const u32 only = slots[0];
   if (only == slots.back() && std::ranges::count(slots, only) == std::ssize(slots)) {
-    if (only < low || only >= high) return;
-    // Four states, so that no addition waits for the one before.
-    std::array<typename M::State, 4> lanes;
-    lanes.fill(monoid.empty());
-    size_t k = 0;
-    for (; k + 4 <= slots.size(); k += 4) {
-      for (size_t lane = 0; lane < 4; ++lane) M::add(lanes[lane], term(k + lane, only));
-    }
-    for (; k < slots.size(); ++k) M::add(lanes[0], term(k, only));
-    for (const auto& lane : lanes) M::add(states[only], lane);
+    if (only >= low && only < high) fold_run(monoid, 0, slots.size(), only, states[only], term);
+  } else if (all && high <= kFewSlots) {
+    fold_few(monoid, slots, high, states, term);
   } else if (all) {
     if (is_large)
       for (const u32 slot : slots) prefetch_far(states + slot, 0);
@@ -90,9 +118,40 @@ struct Shares {
     const size_t tasks = std::max<size_t>(rows / chunk_rows(), 1);
     const size_t cheap = rows / (slots * std::min<size_t>(chunk_rows(), 16) + 1);
     chunks = std::bit_floor(std::clamp<size_t>(std::min(tasks, cheap), 1, 64));
-    ranges = (std::min(tasks, thread_limit()) + chunks - 1) / chunks;
+    ranges = slots <= kFewSlots ? 1 : (std::min(tasks, thread_limit()) + chunks - 1) / chunks;
   }
 };
+
+// For slots that are segments. A chunk has those that begin in it, and a state of its own for the
+// one that it continues.
+template <class M, class Terms>
+void reduce_segments(M monoid, In<i32> offsets, typename M::State* totals, Terms terms) {
+  const Chunks chunks(size_t(offsets.back()));
+  const auto first_in = [&](size_t chunk) {
+    if (chunk == chunks.count) return offsets.size() - 1;
+    return size_t(std::ranges::lower_bound(offsets, i32(chunks.start(chunk))) - offsets.begin());
+  };
+  std::vector<typename M::State> heads(chunks.count, monoid.empty());
+  chunks.run([&](size_t chunk, size_t begin, size_t end) {
+    size_t next = first_in(chunk);
+    std::fill(totals + next, totals + first_in(chunk + 1), monoid.empty());
+    auto head = monoid.empty(), *state = &head;
+    for (size_t size; begin < end; begin += size) {
+      size = std::min(kBlockRows, end - begin);
+      terms(begin, size, [&](auto term) {
+        for (size_t k = 0, stop; k < size; k = stop) {
+          while (size_t(offsets[next]) <= begin + k) state = totals + next++;
+          stop = std::min(size_t(offsets[next]) - begin, size);
+          fold_run(monoid, k, stop, u32(next - 1), *state, term);
+        }
+      });
+    }
+    heads[chunk] = head;
+  });
+  for (size_t chunk = 1; chunk < chunks.count; ++chunk) {
+    M::add(totals[first_in(chunk) - 1], heads[chunk]);
+  }
+}
 
 // Writes each slot's state, as bytes. terms(first_row, size, use) calls use(term) for a block.
 template <class M, class Terms>
@@ -101,6 +160,7 @@ void reduce(M monoid, const Labels& labels, Out<u8> out, Terms terms) {
   const size_t slots = labels.slots;
   require(out.size() == slots * sizeof(State), "states have the wrong length");
   auto* const totals = reinterpret_cast<State*>(out.data());
+  if (labels.key.empty()) return reduce_segments(monoid, labels.offsets, totals, terms);
   const Shares shares(labels.size(), slots);
   const Chunks chunks(labels.size(), shares.chunks), ranges(slots, shares.ranges);
 
@@ -132,18 +192,40 @@ void reduce(M monoid, const Labels& labels, Out<u8> out, Terms terms) {
   }
 }
 
-// Reduces one column, where term(value) is the state of a value that is present.
+template <class T>
+IJBY_WIDE void fill_gaps(const T* values, const u8* mask, size_t size, T neutral,
+                         T* __restrict filled, u8* __restrict present) {
+  for (size_t k = 0; k < size; ++k) {
+    const T value = values[k];
+    const bool is_gap = std::is_floating_point_v<T> ? value != value : mask[k] != 0;
+    filled[k] = is_gap ? neutral : value;
+    present[k] = !is_gap;
+  }
+}
+
+template <class T>
+IJBY_WIDE bool has_nan(const T* values, size_t size) {
+  std::conditional_t<sizeof(T) == 4, i32, i64> nans = 0;
+  for (size_t k = 0; k < size; ++k) nans |= values[k] != values[k] ? -1 : 0;
+  return nans;
+}
+
+// Reduces one column, where term(value, 1) is the state of a value, and term(neutral, 0) that of a
+// missing one. Gaps are filled beforehand, as a branch on each would be mispredicted.
 template <class M, class T, class Term>
-void reduce_values(M monoid, const Labels& labels, In<T> values, const u8* mask, Out<u8> out,
-                   Term term) {
+void reduce_values(M monoid, const Labels& labels, In<T> values, const u8* mask, T neutral,
+                   Out<u8> out, Term term) {
   require(values.size() == labels.size(), "values do not fit the labels");
   reduce(monoid, labels, out, [=](size_t first, size_t size, auto use) {
     const T* block = values.data() + first;
     prefetch_stream(block, size);
-    if (std::is_integral_v<T> && !mask) return use([=](size_t k, u32) { return term(block[k]); });
-    use([=](size_t k, u32) {
-      return is_missing(block[k], mask, first + k) ? monoid.empty() : term(block[k]);
-    });
+    if (std::is_floating_point_v<T> ? !has_nan(block, size) : !mask) {
+      return use([=](size_t k, u32) { return term(block[k], 1); });
+    }
+    std::array<T, kBlockRows> filled;
+    std::array<u8, kBlockRows> present;
+    fill_gaps(block, mask ? mask + first : nullptr, size, neutral, filled.data(), present.data());
+    use([&](size_t k, u32) { return term(filled[k], present[k]); });
   });
 }
 
@@ -156,18 +238,18 @@ void reduce_sum(const Labels& labels, Column column, Out<u8> states) {
     constexpr bool kWide = std::is_integral_v<T> && sizeof(T) == 8;
     using Sum = std::conditional_t<std::is_integral_v<T>, i64, double>;
     using M = std::conditional_t<Counted, CountedSums<Sum, 1 + kWide>, Sums<Sum, 1 + kWide>>;
-    const auto state = [](auto... sums) -> typename M::State {
+    const auto state = []([[maybe_unused]] i32 count, auto... sums) -> typename M::State {
       if constexpr (Counted) {
-        return {{sums...}, 1};
+        return {{sums...}, count};
       } else {
         return {sums...};
       }
     };
-    reduce_values(M{}, labels, values, column.mask, states, [=](T value) {
+    reduce_values(M{}, labels, values, column.mask, T{0}, states, [=](T value, i32 count) {
       if constexpr (kWide) {
-        return state(i64(value >> 32), i64(value & 0xffffffff));
+        return state(count, i64(value >> 32), i64(value & 0xffffffff));
       } else {
-        return state(Sum(value));
+        return state(count, Sum(value));
       }
     });
   });
@@ -176,7 +258,7 @@ void reduce_sum(const Labels& labels, Column column, Out<u8> states) {
 // Takes float64, and so are its states.
 void reduce_product(const Labels& labels, Column column, Out<u8> states) {
   reduce_values(Monoid<double, 1, std::multiplies<>>{1}, labels, column.values.as<double>(),
-                nullptr, states, [](double value) { return std::array{value}; });
+                nullptr, 1.0, states, [](double value, i32) { return std::array{value}; });
 }
 
 // States have the type of the values. That of no value is the type's opposite extreme.
@@ -189,8 +271,8 @@ void reduce_extreme(const Labels& labels, Column column, Out<u8> states) {
     };
     T worst = Greatest ? Limits::lowest() : Limits::max();
     if constexpr (Limits::has_infinity) worst = Greatest ? -Limits::infinity() : Limits::infinity();
-    reduce_values(Monoid<T, 1, Better>{worst}, labels, values, column.mask, states,
-                  [](T value) { return std::array{value}; });
+    reduce_values(Monoid<T, 1, Better>{worst}, labels, values, column.mask, worst, states,
+                  [](T value, i32) { return std::array{value}; });
   });
 }
 

@@ -197,6 +197,26 @@ void narrow_text(Text sorted, In<i32> order, Text probes, Out<i32> starts, Out<i
   narrow_all(TextCells{sorted}, order, TextCells{probes}, starts, stops, roll);
 }
 
+// Writes the row that equals each probe, or -1, in one pass through both.
+// Requires: the two have one type, ascend, and have nothing missing; and no value is repeated.
+void merge_rows(Array sorted, Array wanted, Out<i32> rows) {
+  require(rows.size() == wanted.size, "rows have the wrong length");
+  visit(sorted, [&]<class T>(In<T> values) {
+    const In<T> probes = wanted.as<T>();
+    for_ranges(rows.size(), [=](size_t probe, size_t end) {
+      if (probe == end) return;
+      size_t row = size_t(std::ranges::lower_bound(values, probes[probe]) - values.begin());
+      while (probe < end && row < values.size()) {
+        const bool passed = values[row] < probes[probe];
+        rows[probe] = i32(row) | -i32(values[row] != probes[probe]);
+        row += passed;
+        probe += !passed;
+      }
+      std::fill(rows.begin() + probe, rows.begin() + end, -1);
+    });
+  });
+}
+
 // The rows in [start, stop) that equal one value, given tests of a row that is not missing.
 template <class Cells, class Less, class Equal>
 std::tuple<i32, i32> find(Cells cells, i32 start, i32 stop, Less less, Equal equal) {
@@ -231,6 +251,7 @@ std::tuple<i32, i32> find_text(Text sorted, nb::bytes utf8, i32 start, i32 stop)
 void bind_search(nb::module_& module) {
   bind(module, "narrow", narrow);
   bind(module, "narrow_text", narrow_text);
+  bind(module, "merge_rows", merge_rows);
   // These are over sooner than the interpreter's lock could be released and taken back.
   module.def("find_integer", find_integer);
   module.def("find_text", find_text);

@@ -1,6 +1,7 @@
 // Numbers distinct items, words or strings, in order of first appearance.
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "key.h"
@@ -27,25 +28,41 @@ class Table {
   // The item's number, or -1.
   i32 find(const Item& item) const { return cells_[cell_of(item, home_of(item))]; }
 
-  // Runs fn(row, item, its number or -1) for the items that read(begin, end, give) gives. Those of
-  // a large table are looked for a batch at a time, so that their misses of the cache overlap.
+  // Runs fn(row, item, its number or -1) for the items that read(begin, end, give) gives. A batch
+  // of them is looked for in steps that have no branch, so that their misses of the cache overlap.
   template <class Read, class Fn>
   void find_each(size_t begin, size_t end, Read read, Fn fn) const {
-    if (size() < 4096) {
+    if (size() < 1024) {
       return read(begin, end, [&](size_t row, const Item& item) { fn(row, item, find(item)); });
     }
     std::array<Item, kBlockRows> batch;
-    std::array<size_t, kBlockRows> homes;
+    std::array<u32, kBlockRows> places;
+    std::array<i32, kBlockRows> numbers;
+    std::array<u16, kBlockRows> unsettled;
+    const i32* const cells = cells_.data();
+    const Item* const items = items_.data();
+    const u32 last_cell = u32(cells_.size() - 1);
     for (size_t count; begin < end; begin += count) {
       count = std::min(kBlockRows, end - begin);
-      read(begin, begin + count, [&, begin](size_t row, const Item& item) {
-        batch[row - begin] = item;
-        prefetch_far(&cells_[homes[row - begin] = home_of(item)], 0);
-      });
-      for (size_t k = 0; k < count; ++k)
-        prefetch_far(&items_[size_t(std::max(cells_[homes[k]], 0))], 0);
-      for (size_t k = 0; k < count; ++k)
-        fn(begin + k, batch[k], cells_[cell_of(batch[k], homes[k])]);
+      read(begin, begin + count,
+           [&, begin, seed = seed_, shift = 64 - bits_](size_t row, const Item& item) {
+             batch[row - begin] = item;
+             prefetch(cells + (places[row - begin] = u32(hash_of(item, seed) >> shift)));
+           });
+      for (size_t k = 0; k < count; ++k) {
+        prefetch(items + std::max(numbers[k] = cells[places[k]], 0));
+        unsettled[k] = u16(k);
+      }
+      for (size_t left = count; left;) {
+        for (const u16 k : In<u16>(unsettled.data(), std::exchange(left, 0))) {
+          unsettled[left] = k;
+          left += (numbers[k] >= 0) & (items[std::max(numbers[k], 0)] != batch[k]);
+        }
+        for (const u16 k : In<u16>(unsettled.data(), left)) {
+          numbers[k] = cells[++places[k] & last_cell];
+        }
+      }
+      for (size_t k = 0; k < count; ++k) fn(begin + k, batch[k], numbers[k]);
     }
   }
 

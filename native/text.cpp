@@ -4,6 +4,15 @@
 namespace ijby {
 namespace {
 
+// For a loop over rows up to `end`: asks for the offset of a later string, and a nearer one's
+// bytes.
+void prefetch_ahead(const Text& text, size_t row, size_t end) {
+  if (row + 2 * kLookahead >= std::min(end, text.size())) return;
+  prefetch(&text.pool.offsets[size_t(std::max(text.codes[row + 2 * kLookahead], 0))]);
+  const i64 offset = text.pool.offsets[size_t(std::max(text.codes[row + kLookahead], 0))];
+  prefetch(text.pool.bytes.data(), size_t(offset));
+}
+
 void hash_strings(Strings strings, u64 seed, Out<u64> hashes) {
   require(hashes.size() == strings.size(), "hashes have the wrong length");
   for_ranges(hashes.size(), [=](size_t begin, size_t end) {
@@ -18,6 +27,7 @@ void prefix_words(Text text, size_t depth, Out<u64> words) {
   require(words.size() == text.size(), "words have the wrong length");
   for_ranges(words.size(), [=](size_t begin, size_t end) {
     for (size_t k = begin; k < end; ++k) {
+      prefetch_ahead(text, k, end);
       const std::string_view whole = text.pool[size_t(text.codes[k])];
       const std::string_view rest = whole.substr(std::min(depth, whole.size()));
       words[k] = std::min<size_t>(rest.size(), 8);
@@ -38,6 +48,8 @@ void compare_text(Text left, Text right, Out<std::int8_t> signs) {
   const size_t left_step = step(left), right_step = step(right);
   for_ranges(signs.size(), [=](size_t begin, size_t end) {
     for (size_t k = begin; k < end; ++k) {
+      prefetch_ahead(left, k, end);
+      prefetch_ahead(right, k, end);
       const i32 a = left.codes[k * left_step], b = right.codes[k * right_step];
       const int sign = a < 0 || b < 0 ? 0 : left.pool[size_t(a)].compare(right.pool[size_t(b)]);
       signs[k] = std::int8_t((sign > 0) - (sign < 0));
@@ -51,6 +63,7 @@ void copy_text(Text text, In<i64> offsets, Out<u8> bytes) {
           "offsets do not fit the text");
   for_ranges(text.size(), [=](size_t begin, size_t end) {
     for (size_t k = begin; k < end; ++k) {
+      prefetch_ahead(text, k, end);
       if (text.codes[k] < 0) continue;
       const std::string_view string = text.pool[size_t(text.codes[k])];
       std::copy(string.begin(), string.end(), reinterpret_cast<char*>(bytes.data()) + offsets[k]);

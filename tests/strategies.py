@@ -28,7 +28,12 @@ _ADDRESSING = [
     {"direct_slots_free": 1 << 17},
     {},
 ]
-_BUCKETING = [{"hashed_words": 0, "routed_cells": 1}, {"hashed_words": 2}, {"routed_cells": 1}, {}]
+_BUCKETING = [
+    {"hashed_words": 0, "routed_cells": 1, "followed_streams": 0},
+    {"hashed_words": 2},
+    {"routed_cells": 1, "followed_streams": 2},
+    {},
+]
 _SEARCHING = [{"search_rows_per_probe": 0.0}, {"search_rows_per_probe": 1e18}]
 
 # The keywords of `ijby.settings.override`, with which a few rows reach every path.

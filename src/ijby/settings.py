@@ -54,6 +54,8 @@ class Settings:
     hashed_words: int = 1 << 18
     # Positions strewn over an array of this many cells are first dealt into buckets.
     routed_cells: int = 1 << 21
+    # Values go straight to their places in up to this many groups, with no such buckets.
+    followed_streams: int = 1 << 14
     # A sorted table is searched, not hashed, if it has this many rows for each probe.
     search_rows_per_probe: float = 16.0
 

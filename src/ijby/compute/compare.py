@@ -20,7 +20,7 @@ from ijby.compute.grouping import check_comparable
 from ijby.compute.parse import iso_text_for
 from ijby.compute.sorting import sort_digits
 from ijby.compute.threads import common_size
-from ijby.data.arrays import Array, allocate, either, gather, scatter
+from ijby.data.arrays import Array, Test, allocate, either, gather, is_set, scatter
 from ijby.data.dtypes import BOOL, FLOAT64, INT32, INT64, NANOSECONDS, DType, Kind
 from ijby.data.python import item
 from ijby.data.vector import Vector
@@ -71,6 +71,21 @@ def compare(a: Vector, b: Vector, op: str) -> Vector:
     a_missing = a.mask if left is a.data and not may_have_gaps else a.missing()
     b_missing = b.mask if right is b.data and not may_have_gaps else b.missing()
     return Vector(BOOL, flags).without(either(a_missing, b_missing))
+
+
+def as_test(a: Vector, b: Vector, op: str) -> Test:
+    """Where `compare` is true. With one value on a side, no flags are written to find that."""
+    a, b = of_one_family(a, b, "cannot compare {} with {}")
+    if len(a) == 1 and len(b) > 1:
+        a, op, b = b, MIRRORED[op], a
+    if len(b) == 1 and b.missing() is None and (op == "==" or not a.dtype.is_text):
+        if a.dtype.is_text:
+            how, (left, right) = op, _text_operands(a, b, op)
+        else:
+            left, how, right = _number_operands(a, op, b)
+        if left is a.data and right.dtype == left.dtype:
+            return a.numbers, how, right
+    return is_set(*compare(a, b, op).numbers)
 
 
 def _number_operands(a: Vector, op: str, b: Vector) -> tuple[Array, str, Array]:

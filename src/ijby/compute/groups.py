@@ -103,7 +103,12 @@ class Groups:
     @lazy
     def _route(self) -> Route | None:
         """From each row to its place in `order`."""
-        return Route(self._numbers(self.per_slot(self.offsets[:-1]), np.int32), self.nrow)
+        places = self.places_from(self.offsets[:-1])
+        return Route(places, self.nrow, in_streams=self.count <= current.followed_streams)
+
+    def places_from(self, starts: Positions) -> Positions:
+        """For each row, the start of its group plus the group's rows before it."""
+        return self._numbers(self.per_slot(starts), np.int32)
 
     def counts_within(self, start: int) -> Array:
         """Each row's number within its group, as int64."""

@@ -8,24 +8,26 @@ import numpy as np
 from ijby import _native
 from ijby.compute import text
 from ijby.compute.compare import in_level_order, in_one_order
-from ijby.compute.digits import Numbers, digits_of
+from ijby.compute.digits import Numbers, digits_of, size_of
 from ijby.compute.exact import exactly
-from ijby.compute.grouping import find_groups
+from ijby.compute.grouping import changes, find_groups
 from ijby.compute.groups import Groups, whole
 from ijby.compute.ordering import is_sorted, sort_rows
-from ijby.compute.slots import Slots, find_slots
+from ijby.compute.slots import Slots, find_slots, is_dense
 from ijby.compute.threads import run_ufunc
 from ijby.data.arrays import (
     NO_POSITIONS,
     Array,
     Mask,
     Positions,
+    allocate,
     copied,
     either,
     filled,
     gather,
 )
 from ijby.data.dtypes import Kind
+from ijby.data.rows import Rows
 from ijby.data.vector import Vector
 from ijby.settings import current
 
@@ -45,6 +47,11 @@ class Matches(NamedTuple):
 
     def found(self) -> Mask:
         return self.starts >= 0 if self.counts is None else self.counts > 0
+
+    def matched(self) -> Rows:
+        """The probes that have a match."""
+        cells, op = (self.starts, ">=") if self.counts is None else (self.counts, ">")
+        return Rows.passing([((cells, None), op, np.zeros(1, cells.dtype))])
 
     def rows_at(self, places: Positions) -> Positions:
         return places if self.order is None else gather(self.order, places)
@@ -140,6 +147,10 @@ def match(
     if known is not None and search_pays(len(columns[0]), len(probes[0])):
         ranges, hopeless = _searched_ranges(columns, probes, known, len(probes[0]), len(columns[0]))
         return ranges.matches(known.method).without(hopeless)
+    if len(columns) == 1 and _merge_pays(columns[0], probes[0]):
+        rows = allocate(len(probes[0]), np.int32)
+        _native.merge_rows(columns[0].data, probes[0].data, rows)
+        return Matches(rows, None, None, "one pass through both")
 
     slots, hopeless = shared_slots(columns, probes)
     assert slots.probes is not None
@@ -151,6 +162,22 @@ def match(
     groups = Groups(slots.labels)
     starts, counts = map(slots.probes.look_up, (groups.offsets, groups.sizes))
     return Matches(starts, counts, groups.order, slots.method).without(hopeless)
+
+
+def _merge_pays(column: Vector, probes: Vector) -> bool:
+    """Whether both are in order, and the column's values are distinct and would be hashed."""
+    if len(probes) <= current.chunk_rows or column.dtype.is_text or column.dtype != probes.dtype:
+        return False
+    if not is_series(column):
+        return False
+    hashed = not is_dense(size_of(digits_of(column.numbers)), len(column), len(probes))
+    return hashed and is_series(probes) and bool(changes([column]).all())
+
+
+def is_series(vector: Vector) -> bool:
+    """Whether there are some values, in order, and none is missing."""
+    size = len(vector)
+    return size > 0 and vector.read(size - 1, size).missing() is None and is_sorted([vector])
 
 
 def contains(values: Vector, probes: Vector) -> Mask:

@@ -16,12 +16,12 @@ from ijby.compute.matching import (
     Rule,
     SortedBy,
     in_order_of,
+    is_series,
     known_ranges,
     narrow_many,
     shared_slots,
     sorted_ranges,
 )
-from ijby.compute.ordering import is_sorted
 from ijby.compute.threads import run_ufunc
 from ijby.data.arrays import (
     allocate,
@@ -81,13 +81,7 @@ def _can_sweep(columns: Sequence[Vector], times: Vector, probes: Vector, roll: R
     """Whether two series in time order are rolled forward within groups, as is most usual."""
     if len(columns) < 2 or times.dtype.is_text or (roll.direction, roll.ends) != (1, (False, True)):
         return False
-    return _is_series(probes) and _is_series(times)
-
-
-def _is_series(times: Vector) -> bool:
-    """Whether there are some, in order, and none is missing."""
-    size = len(times)
-    return size > 0 and times.read(size - 1, size).missing() is None and is_sorted([times])
+    return is_series(probes) and is_series(times)
 
 
 def _swept(

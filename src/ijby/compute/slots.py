@@ -8,6 +8,7 @@ import numpy as np
 from ijby import _native
 from ijby.compute.digits import (
     BITS_OF_ZERO,
+    WORD_VALUES,
     Digit,
     Key,
     key_of,
@@ -77,7 +78,7 @@ class Labels(NamedTuple):
             route = Route(self.written(), self.slots)
             if route.is_dealt:
                 firsts = route.scatter(None, filled(self.slots, -1, np.int32))
-                return firsts, _native.count_set(firsts >= 0)
+                return firsts, int(np.count_nonzero(firsts >= 0))
         firsts = allocate(self.slots, np.int32)
         return firsts, _native.first_rows(self, firsts)
 
@@ -108,6 +109,8 @@ class Slots(NamedTuple):
 
 def find_slots(digits: Sequence[Digit]) -> Slots:
     words = split_into_words(digits)
+    if len(words) > 1 and digits[0].probe is None and (hashed := _slots_of_hashes(words)):
+        return hashed
     slots = _slots_of(words[0])
     # The slots so far take at most 31 bits, and lead the next word.
     while len(words) > 1 and not _are_all_distinct(slots):
@@ -118,6 +121,19 @@ def find_slots(digits: Sequence[Digit]) -> Slots:
             words = [word for word in words if word]
         slots = _slots_of(words[0])
     return slots
+
+
+def _slots_of_hashes(words: Sequence[Sequence[Digit]]) -> Slots | None:
+    """With one hash of all the words for each row. None if unequal rows prove to share one."""
+    keys, hashes = list(map(key_of, words)), allocate(len(words[0][0].column[0]), np.uint64)
+    _native.hash_rows(keys, SEED, hashes)
+    slots = _slots_of([Digit((hashes, None), None, 0, 0, WORD_VALUES - 1, 0, WORD_VALUES)])
+    if _are_all_distinct(slots):
+        return slots
+    firsts = slots.first_rows()[0]
+    # A hash and all but one of the words settle the other.
+    agree = (_native.words_agree(key, slots.labels, firsts) for key in keys[1:])
+    return slots if all(agree) else None
 
 
 def _are_all_distinct(slots: Slots) -> bool:
@@ -132,7 +148,7 @@ def _as_digit(slots: Slots) -> Digit:
     return Digit((slots.labels.written(), None), probe, 0, BITS_OF_ZERO, count, count, count + 1)
 
 
-def _is_dense(size: int, rows: int, probes: int) -> bool:
+def is_dense(size: int, rows: int, probes: int) -> bool:
     """Whether a table with a slot for every possible word costs less than hashing."""
     rows += min(probes, current.chunk_rows)
     return size <= min(rows * current.direct_slots_per_row + current.direct_slots_free, MAX_ROWS)
@@ -142,7 +158,7 @@ def _slots_of(word: Sequence[Digit]) -> Slots:
     probe, size = word[0].probe, size_of(word)
     rows, probes = len(word[0].column[0]), 0 if probe is None else len(probe[0])
     key, probe_key = key_of(word), [] if probe is None else key_of(word, probes=True)
-    if _is_dense(size, rows, probes):
+    if is_dense(size, rows, probes):
         theirs = None if probe is None else Labels(probe_key, NO_POSITIONS, size)
         return Slots(Labels(key, NO_POSITIONS, size), theirs)
 

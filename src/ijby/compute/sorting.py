@@ -7,7 +7,17 @@ import numpy as np
 
 from ijby import _native
 from ijby.compute.digits import Digit, Numbers, key_of, size_of, split_into_words, taken
-from ijby.data.arrays import NO_FLAGS, Mask, Positions, allocate, gather, scatter, sequence, which
+from ijby.data.arrays import (
+    NO_FLAGS,
+    Mask,
+    Positions,
+    allocate,
+    concatenated,
+    gather,
+    scatter,
+    sequence,
+    which,
+)
 from ijby.settings import current
 
 
@@ -48,7 +58,7 @@ def _sort_word(word: Sequence[Digit], offsets: Positions | None, breaks: bool) -
 
 def offsets_at(breaks: Mask) -> Positions:
     """The offsets of the runs that start at each flag."""
-    return np.append(which(breaks), np.int32(len(breaks)))
+    return concatenated([which(breaks), np.array([len(breaks)], np.int32)])
 
 
 def ascends(column: Numbers) -> bool:

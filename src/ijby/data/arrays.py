@@ -15,11 +15,14 @@ from ijby.settings import current
 Array: TypeAlias = NDArray[Any]
 Mask: TypeAlias = NDArray[np.bool_]
 Positions: TypeAlias = NDArray[Any]  # int32, with -1 for no row
+# Numbers and their mask, a comparison, and one value of their type. A missing number fails it.
+Test: TypeAlias = tuple[tuple[Array, Mask | None], str, Array]
 
 MAX_ROWS = 2**31 - 2
 NO_POSITIONS: Positions = np.empty(0, np.int32)
 NO_FLAGS: Mask = np.empty(0, np.bool_)
 
+_FALSE = np.zeros(1, np.bool_)
 _POOLED_ITEMS = 1 << 19
 _ALL_BITS = (1 << 64) - 1
 _SAMPLED_ROWS = 1 << 14
@@ -117,13 +120,17 @@ def _are_strewn(rows: Positions, size: int) -> bool:
 
 
 class Route:
-    """Positions in arrays of `size` cells, prepared once for moving the values of several."""
+    """Positions in arrays of `size` cells, prepared once for moving the values of several.
+
+    `in_streams` promises that they advance at so few places that a cache can follow them all.
+    """
 
     __slots__ = ("_dealt", "rows")
 
-    def __init__(self, rows: Positions, size: int) -> None:
+    def __init__(self, rows: Positions, size: int, in_streams: bool = False) -> None:
         self.rows = rows
-        self._dealt = _native.Route(rows, size) if _are_strewn(rows, size) else None
+        is_strewn = not in_streams and _are_strewn(rows, size)
+        self._dealt = _native.Route(rows, size) if is_strewn else None
 
     @property
     def is_dealt(self) -> bool:
@@ -176,10 +183,15 @@ class Route:
         return result
 
 
-def which(flags: Mask, count: int | None = None) -> Positions:
-    """The positions of the flags that are set, of which there are `count`, if that is known."""
-    rows = allocate(_native.count_set(flags) if count is None else count, np.int32)
-    _native.which(flags, rows)
+def is_set(flags: Mask, missing: Mask | None = None) -> Test:
+    return (flags, missing), "!=", _FALSE
+
+
+def which(flags: Mask) -> Positions:
+    """The positions of the flags that are set."""
+    sieve = _native.Sieve([is_set(flags)])
+    rows = allocate(sieve.count, np.int32)
+    sieve.list(rows)
     return rows
 
 

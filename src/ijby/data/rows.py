@@ -2,10 +2,14 @@
 
 from collections.abc import Sequence
 
-from ijby import _native
-from ijby.data.arrays import Mask, Positions, Route, gather, sequence, which
+from ijby.data.arrays import Mask, Positions, Route, Test, gather, is_set, sequence
+from ijby.data.routes import Mover, Placing, Sieve
 from ijby.data.vector import Vector, has_gaps, take_all
 from ijby.settings import current
+
+# With fewer than this share of the rows, reading by position skips enough memory to be quicker.
+_SIFTED_SHARE = 1 / 32
+_PLACED_SHARE = 1 / 4
 
 
 class Rows:
@@ -14,16 +18,22 @@ class Rows:
     `ascending` promises that they are real rows in the table's order, so that its key holds.
     """
 
-    __slots__ = ("_complete", "_positions", "_route", "ascending", "count", "start")
+    __slots__ = ("_complete", "_mover", "_positions", "ascending", "count", "is_range", "start")
 
     def __init__(
-        self, start: int, count: int, positions: Positions | None, ascending: bool
+        self,
+        start: int,
+        count: int,
+        positions: Positions | None,
+        ascending: bool,
+        mover: Mover | None = None,
     ) -> None:
         self.start = start
         self.count = count
         self.ascending = ascending
+        self.is_range = positions is None and mover is None
         self._positions = positions
-        self._route: Route | None = None
+        self._mover = mover
         self._complete = True if ascending else None
 
     @staticmethod
@@ -36,17 +46,32 @@ class Rows:
 
     @staticmethod
     def where(flags: Mask) -> "Rows":
-        count = _native.count_set(flags)
-        if count == len(flags):
-            return Rows.between(0, count)
-        return Rows(0, count, which(flags, count), True)
+        return Rows.passing([is_set(flags)])
 
-    @property
-    def is_range(self) -> bool:
-        return self._positions is None
+    @staticmethod
+    def passing(tests: Sequence[Test]) -> "Rows":
+        """Those that pass all the tests."""
+        sieve = Sieve(tests)
+        if sieve.count == sieve.size:
+            return Rows.between(0, sieve.size)
+        if sieve.count < sieve.size * _SIFTED_SHARE:
+            return Rows.at(sieve.rows, ascending=True)
+        return Rows(0, sieve.count, None, True, sieve)
+
+    @staticmethod
+    def placed(places: Positions, count: int, gaps: Positions) -> "Rows":
+        """The inverse of `at`, as `Placing` describes it."""
+        placing = Placing(places, count, gaps)
+        if count < len(places) * _PLACED_SHARE:
+            return Rows.at(placing.rows)
+        rows = Rows(0, count, None, False, placing)
+        rows._complete = not len(gaps)
+        return rows
 
     @property
     def positions(self) -> Positions:
+        if self._mover is not None:
+            return self._mover.rows
         return sequence(self.count, self.start) if self._positions is None else self._positions
 
     @property
@@ -57,19 +82,19 @@ class Rows:
         return self._complete
 
     def of(self, vector: Vector) -> Vector:
-        if self._positions is None:
+        if self.is_range:
             return vector.read(self.start, self.start + self.count)
-        if len(vector.data) < current.routed_cells:
+        if self._positions is not None and len(vector.data) < current.routed_cells:
             return vector.take(self._positions, bool(self._complete))
         return self.of_all([vector])[0]
 
     def of_all(self, vectors: Sequence[Vector]) -> list[Vector]:
         """Requires: every vector that these rows are ever taken from has one length."""
-        if self._positions is None or not vectors:
+        if self.is_range or not vectors:
             return [vector.read(self.start, self.start + self.count) for vector in vectors]
-        if self._route is None:
-            self._route = Route(self._positions, len(vectors[0]))
-        return take_all(vectors, self._route, bool(self._complete))
+        if self._mover is None:
+            self._mover = Route(self.positions, len(vectors[0]))
+        return take_all(vectors, self._mover, bool(self._complete))
 
     def then(self, inner: "Rows") -> "Rows":
         """The rows that `inner` picks from among these."""

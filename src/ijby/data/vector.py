@@ -9,6 +9,7 @@ from ijby import _native
 from ijby.data.arrays import Array, Mask, Positions, Route, copied, filled, gather
 from ijby.data.dtypes import BOOL, INT64, NUMBERS, OBJECT, DType, Kind
 from ijby.data.pool import EMPTY_POOL, Pool
+from ijby.data.routes import Mover
 
 # A slice is copied unless it has this share of the rows, so that a few rows do not keep a whole
 # column alive, or make the next write to it copy it.
@@ -143,9 +144,9 @@ _MISSING_VALUE = {Kind.FLOAT: np.nan, Kind.OBJECT: None}
 _BITS_OF_ZERO = 1 << 63
 
 
-def take_all(vectors: Sequence[Vector], route: Route, complete: bool = False) -> list[Vector]:
+def take_all(vectors: Sequence[Vector], route: Mover, complete: bool = False) -> list[Vector]:
     """`Vector.take` for several vectors of one length, which is quicker than one at a time."""
-    rows, arrays, needs_gaps = route.rows, [], False
+    arrays, needs_gaps = [], False
     for vector in vectors:
         if vector.dtype.is_masked:
             needs_gaps |= vector.mask is None
@@ -154,15 +155,16 @@ def take_all(vectors: Sequence[Vector], route: Route, complete: bool = False) ->
             )
         elif vector.dtype is not OBJECT:
             arrays.append((vector.data, -1))  # all bits set is both a NaN and the code -1
-    gaps = rows < 0 if needs_gaps and not complete and has_gaps(rows) else None
+    gaps = route.rows < 0 if needs_gaps and not complete and has_gaps(route.rows) else None
     moved = iter(route.gather(arrays))
     taken = []
     for vector in vectors:
         if vector.dtype.is_masked:
             taken.append(vector.like(next(moved), gaps if vector.mask is None else next(moved)))
+        elif vector.dtype is OBJECT:
+            taken.append(vector.like(_objects_at(vector.data, route.rows)))
         else:
-            is_objects = vector.dtype is OBJECT
-            taken.append(vector.like(_objects_at(vector.data, rows) if is_objects else next(moved)))
+            taken.append(vector.like(next(moved)))
     return taken
 
 

@@ -39,6 +39,7 @@ class Kind(enum.Enum):
 _COLUMN, _IN_ROW_ORDER = Kind.COLUMN, Kind.IN_ROW_ORDER
 _READS_TABLE = {Kind.COLUMN, Kind.SYMBOL, Kind.FUNCTION, Kind.OVER, Kind.SEVERAL}
 _NEEDS_NAMES = {Kind.SEVERAL, Kind.RENAME}
+_ROW_BY_ROW = {Kind.COLUMN, Kind.CONSTANT, Kind.EACH_ROW, Kind.KEY, *_NEEDS_NAMES}
 _NO_OPTIONS: Mapping[str, Any] = {}
 
 
@@ -125,6 +126,17 @@ def terms_of(root: Node) -> list[Node]:
         return node.args if node.label == "&" else ()
 
     return [node for node in walk([root], joined) if node.label != "&"]
+
+
+def is_row_by_row(root: Node) -> bool:
+    """Whether a row's answer is the same whichever other rows are present."""
+
+    def operands(node: Node) -> tuple[Node, ...]:
+        among_constants = node.kind is Kind.LOOKUP and not any(arg.free for arg in node.args[1:])
+        return node.args[:1] if among_constants else node.args
+
+    nodes = walk([root], operands)
+    return all(node.kind in _ROW_BY_ROW or len(operands(node)) < len(node.args) for node in nodes)
 
 
 def _rebuilt(flat: list[tuple[Kind, Any, str, list[int], Mapping[str, Any]]]) -> Node:

@@ -1,4 +1,4 @@
-"""Finds the rows where a condition is true, by binary search where a key or index allows."""
+"""Finds the rows where a condition is true: by binary search of a key or index, or by a scan."""
 
 from typing import NamedTuple
 
@@ -7,14 +7,15 @@ import numpy as np
 from ijby.compute import compare, lookup, picks
 from ijby.compute.groups import whole
 from ijby.compute.matching import Ranges, in_type_of, search_pays
-from ijby.data.arrays import Positions, either, expand, gather, offsets_of, which
+from ijby.data.arrays import Positions, either, expand, gather, is_set, offsets_of, which
+from ijby.data.dtypes import BOOL
 from ijby.data.dtypes import Kind as TypeKind
 from ijby.data.frame import Frame, Names
 from ijby.data.rows import Rows
 from ijby.data.vector import Vector
-from ijby.expr.nodes import Kind, Node, terms_of, walk
-
-_ROW_BY_ROW = (Kind.COLUMN, Kind.CONSTANT, Kind.EACH_ROW, Kind.KEY)
+from ijby.expr.nodes import Kind, Node, is_row_by_row, terms_of
+from ijby.query.evaluate import evaluate_all
+from ijby.query.scope import Scope
 
 
 class Bound(NamedTuple):
@@ -43,7 +44,7 @@ def search(frame: Frame, condition: Node) -> Searched | None:
     plans = [(_usable(names, bounds, frame.nrow), order) for names, order in frame.orderings()]
     plan, order = max(plans, key=lambda candidate: len(candidate[0]))
     rest = [term for term in terms if all(term is not bound.term for _, bound in plan)]
-    if not plan or not all(map(_is_row_by_row, rest)):
+    if not plan or not all(map(is_row_by_row, rest)):
         return None
 
     ranges = Ranges.everything(frame.nrow, 1, order)
@@ -56,15 +57,25 @@ def search(frame: Frame, condition: Node) -> Searched | None:
     return Searched(_rows(ranges, sizes), rest, "the key" if order is None else "an index")
 
 
-def _is_row_by_row(term: Node) -> bool:
-    """Whether a row's answer is the same whichever other rows are present."""
-
-    def operands(node: Node) -> tuple[Node, ...]:
-        among_constants = node.kind is Kind.LOOKUP and not any(arg.free for arg in node.args[1:])
-        return node.args[:1] if among_constants else node.args
-
-    nodes = walk([term], operands)
-    return all(n.kind in _ROW_BY_ROW or len(operands(n)) < len(n.args) for n in nodes)
+def scan(condition: Node, scope: Scope) -> Rows | None:
+    """The rows that pass all its terms, found in one pass. None if it is no such condition."""
+    terms = terms_of(condition)
+    if condition.several or not all(term.free and is_row_by_row(term) for term in terms):
+        return None
+    if len(terms) == 1 and condition.op is not compare.compare:
+        return None
+    operands = [term.args if term.op is compare.compare else (term,) for term in terms]
+    values = iter(evaluate_all([node for nodes in operands for node in nodes], scope))
+    tests = []
+    for term in terms:
+        vector = next(values).vector
+        if term.op is compare.compare:
+            tests.append(compare.as_test(vector, next(values).vector, term.label))
+        elif vector.dtype is BOOL:
+            tests.append(is_set(*vector.numbers))
+        else:
+            return None
+    return Rows.passing(tests)
 
 
 def _as_bound(term: Node, frame: Frame) -> tuple[str, Bound] | None:

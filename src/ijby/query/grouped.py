@@ -3,8 +3,7 @@
 from itertools import compress
 from operator import eq
 
-from ijby.compute.grouping import find_runs, slots_of
-from ijby.compute.groups import Groups
+from ijby.compute.grouping import find_runs, groups_and_method
 from ijby.compute.indexes import groups_in, index_pays
 from ijby.compute.logic import is_true
 from ijby.compute.ordering import sort_rows
@@ -40,8 +39,7 @@ def grouped(selection: Selection, clause: by, wrap: Wrap) -> tuple[Scope, str]:
         scope.groups, method = groups_in(vectors, order, is_sorted), "runs of an index"
         scope.sorted_by = names if is_sorted else ()
     else:
-        slots = slots_of(vectors)
-        scope.groups, method = Groups.by_first_appearance(slots), slots.method
+        scope.groups, method = groups_and_method(vectors)
     firsts = Rows.at(scope.groups.firsts, ascending=not is_sorted)
     if scope.groups.count == scope.groups.nrow and not is_sorted:
         firsts = Rows.between(0, scope.groups.count)

@@ -160,7 +160,7 @@ class Join:
         """A pair of rows for each match. If `guarded`, equal keys give no more than both have."""
         matches, every = self.matches, Rows.between(0, self.other.nrow)
         if isinstance(matches, Matches) and matches.counts is None:
-            i_rows = every if keep_unmatched else Rows.where(matches.found())
+            i_rows = every if keep_unmatched else matches.matched()
             return self._selection(Rows.at(i_rows.of(Vector.of(matches.starts)).data), i_rows)
         if guarded and isinstance(matches, Matches) and not self.options.allow_cartesian:
             self._check_size(matches, keep_unmatched)

@@ -26,8 +26,9 @@ from ijby.query.join import Join
 from ijby.query.parse import Query
 from ijby.query.scope import Scope, Wrap
 from ijby.query.selection import JoinSelection, Selection
-from ijby.query.turned import can_turn, turned
+from ijby.query.turned import turned
 from ijby.query.values import conformed
+from ijby.settings import current
 
 
 class Picked(NamedTuple):
@@ -89,7 +90,7 @@ def _as_table(i: object) -> tuple[Frame, int]:
 def _join(frame: Frame, i: object, query: Query, wrap: Wrap) -> Picked | Join:
     (other, unnamed), options = _as_table(i), query.on or DEFAULT_ON
     pairs = pairs_of(frame, other, options, wrap, unnamed)
-    if can_turn(query, options) and (found := turned(frame, other, pairs, options)) is not None:
+    if (found := turned(frame, other, pairs, query)) is not None:
         labels = ", ".join(repr(pair.label) for pair in pairs)
         return Picked(found[0].rows, f"join on {labels} by {found[1]} of i", pairs=found[0])
     return Join(frame, other, options, pairs)
@@ -161,6 +162,8 @@ def _searched(frame: Frame, condition: Node, wrap: Wrap) -> Picked | None:
 
 
 def _evaluated(node: Node, scope: Scope) -> Picked:
+    if scope.groups.nrow > current.chunk_rows and (rows := filters.scan(node, scope)) is not None:
+        return Picked(rows, "scan")
     value = evaluate(node, scope)
     vector, nrow = value.vector, scope.groups.nrow
     if vector.dtype is BOOL and (len(vector) or node.kind is not Kind.VALUES):

@@ -1,45 +1,76 @@
-"""An update join, turned round: each of the table's rows is looked up in `i`.
+"""A join, turned round: each of the table's rows is looked up in a shorter `i` with unique keys.
 
-The table is then read and written in its own order, and its rows are never grouped.
+The table is then read in its own order. An update writes it so too, and any other query sends each
+value straight to its place in the result.
 """
 
+import numpy as np
+
 from ijby.compute.grouping import slots_of
+from ijby.compute.groups import Groups
 from ijby.compute.intervals import any_missing
-from ijby.compute.matching import match, search_pays
+from ijby.compute.matching import Matches, match, search_pays
+from ijby.compute.slots import Labels
+from ijby.data.arrays import NO_POSITIONS, offsets_of, segment_ids
 from ijby.data.frame import Frame
 from ijby.data.rows import Rows
 from ijby.data.vector import Vector
-from ijby.expr.nodes import Kind, walk
-from ijby.query.clauses import let, on
+from ijby.expr.nodes import is_row_by_row
+from ijby.query.clauses import DEFAULT_ON, let
 from ijby.query.conditions import Pair
-from ijby.query.joined import join_columns
+from ijby.query.joined import join_columns, surviving_key
 from ijby.query.parse import Query
 from ijby.query.selection import JoinSelection
-
-_ROW_BY_ROW = (Kind.COLUMN, Kind.CONSTANT, Kind.EACH_ROW, Kind.KEY, Kind.SEVERAL, Kind.RENAME)
-
-
-def can_turn(query: Query, options: on) -> bool:
-    """Whether it is an update whose result cannot depend on the order of the pairs."""
-    if not isinstance(query.j, let) or query.by is not None:
-        return False
-    plain = options.roll is None and options.mult == "all" and options.validate is None
-    nodes = walk(node for _, node in query.j.items)
-    return plain and options.nomatch != "raise" and all(node.kind in _ROW_BY_ROW for node in nodes)
+from ijby.settings import current
 
 
 def turned(
-    frame: Frame, other: Frame, pairs: list[Pair], options: on
+    frame: Frame, other: Frame, pairs: list[Pair], query: Query
 ) -> tuple[JoinSelection, str] | None:
-    """The pairs of rows and the method, if `i` is the shorter and its keys do not repeat."""
+    """The pairs of rows and the method, or None to leave the query to the general join."""
+    if not _can_turn(pairs, query) or not _pays(frame, other, pairs, query):
+        return None
+    columns, probes = [pair.column for pair in pairs], [pair.probes for pair in pairs]
+    if slots_of(probes).first_rows()[1] < other.nrow:
+        return None
+    options = query.on or DEFAULT_ON
+    matches = match(probes, columns).without(None if options.match_na else any_missing(columns))
+    if isinstance(query.j, let):
+        rows = matches.matched()
+        i_rows = Rows.at(rows.of(Vector.of(matches.starts)).data)
+    else:
+        rows, i_rows = _in_order_of_i(matches, other.nrow, options.nomatch != "drop")
+    selection = JoinSelection(frame, rows, i_rows, join_columns(frame, other, pairs), ())
+    if not isinstance(query.j, let):
+        selection.key = surviving_key(selection, None)
+    return selection, matches.method
+
+
+def _can_turn(pairs: list[Pair], query: Query) -> bool:
+    options = query.on or DEFAULT_ON
+    if options.roll or options.mult != "all" or options.validate or options.nomatch == "raise":
+        return False
+    if any(pair.op != "==" for pair in pairs):
+        return False
+    if isinstance(query.j, let):  # the order of the pairs must not matter
+        return query.by is None and all(is_row_by_row(node) for _, node in query.j.items)
+    return query.by is None or not query.by.each_i
+
+
+def _pays(frame: Frame, other: Frame, pairs: list[Pair], query: Query) -> bool:
     names = {pair.name for pair in pairs}
     is_sorted = any(set(by[: len(names)]) == names for by, _ in frame.orderings())
     if other.nrow > frame.nrow or (is_sorted and search_pays(frame.nrow, other.nrow)):
-        return None
-    columns, probes = [pair.column for pair in pairs], [pair.probes for pair in pairs]
-    if any(pair.op != "==" for pair in pairs) or slots_of(probes).first_rows()[1] < other.nrow:
-        return None
-    matches = match(probes, columns).without(None if options.match_na else any_missing(columns))
-    rows = Rows.where(matches.found())
-    i_rows = Rows.at(rows.of(Vector.of(matches.starts)).data)
-    return JoinSelection(frame, rows, i_rows, join_columns(frame, other, pairs), ()), matches.method
+        return False
+    is_long = frame.nrow > current.chunk_rows
+    return isinstance(query.j, let) or (is_long and 0 < other.nrow <= current.followed_streams)
+
+
+def _in_order_of_i(matches: Matches, count: int, keep_unmatched: bool) -> tuple[Rows, Rows]:
+    """`matches` has, for each of the table's rows, one of the `count` rows of `i` or none."""
+    groups = Groups(Labels.of(matches.starts, count + 1))
+    sizes = groups.sizes[:-1]
+    offsets = offsets_of(np.maximum(sizes, 1) if keep_unmatched else sizes, "the join")
+    gaps = offsets[:-1][sizes == 0] if keep_unmatched else NO_POSITIONS
+    rows = Rows.placed(groups.places_from(offsets), int(offsets[-1]), gaps)
+    return rows, Rows.at(segment_ids(offsets), ascending=True)

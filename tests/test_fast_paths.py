@@ -1,0 +1,148 @@
+"""The methods for long tables give what plain Python, or the method for short ones, gives."""
+
+import operator
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from strategies import NUMBERS, TYPES, notable, sort_key, tables, tunings
+
+from ijby import Column, DataTable, I, N, _native, by, f, fi, lit, on
+from ijby.settings import override
+
+COMPARISONS = [operator.lt, operator.le, operator.gt, operator.ge, operator.eq, operator.ne]
+
+
+def method_of(capsys, table, *query, **options):
+    table.query(*query, verbose=True, **options)
+    return capsys.readouterr().out
+
+
+@given(tables(a=TYPES, b=NUMBERS, c=["bool"], max_size=90), tunings, st.data())
+def test_a_scan_picks_the_rows_that_pass_every_term(table, tuning, data):
+    dtype = str(table.dtypes["a"])
+    first, second = (data.draw(st.sampled_from(COMPARISONS)) for _ in "ab")
+    a = data.draw(st.sampled_from(notable(dtype)))
+    b = data.draw(st.sampled_from(notable(data.draw(st.sampled_from(NUMBERS)))))
+    with_flags, rank = data.draw(st.booleans()), sort_key(dtype)
+    condition = first(f.a, a) & second(lit(b), f.b)
+
+    with override(**tuning):
+        picked = table[condition & f.c if with_flags else condition]
+
+    assert picked.rows() == [
+        (x, y, z)
+        for x, y, z in table.rows()
+        if None not in (x, y) and first(rank(x), rank(a)) and second(b, y) and (z or not with_flags)
+    ]
+
+
+@pytest.mark.parametrize("share", [0.01, 0.2, 0.95])
+@pytest.mark.parametrize("chunk_rows", [7, 1000, 1 << 16])
+def test_columns_of_every_width_go_through_the_sieve(share, chunk_rows):
+    random = np.random.default_rng(0)
+    columns = {
+        f"int{bits}": random.integers(100, size=5003, dtype=f"int{bits}")
+        for bits in (8, 16, 32, 64)
+    }
+    draws = random.random(5003)
+    table = DataTable(columns, draws=draws, things=Column(draws.tolist(), object))
+
+    with override(chunk_rows=chunk_rows):
+        picked, rows = table[f.draws < share], table[f.draws < share, I]
+
+    assert np.array_equal(rows, np.flatnonzero(draws < share))
+    for name, values in (columns | {"things": draws}).items():
+        assert np.array_equal(picked[:, name], values[draws < share])
+
+
+def test_a_term_that_is_no_condition_is_named_in_a_long_table_too():
+    with override(chunk_rows=1), pytest.raises(TypeError, match="& takes only booleans"):
+        DataTable(a=[1, 2, 3])[(f.a > 1) & f.a]
+
+
+@given(st.sampled_from(TYPES), st.sampled_from(["na", "drop"]), st.booleans(), tunings, st.data())
+def test_a_join_is_the_same_turned_round(dtype, nomatch, match_na, tuning, data):
+    table = data.draw(tables(k=[dtype], v=TYPES, min_size=6, max_size=30))
+    other = table.unique(by="k")[::-1, {"k": f.k, "w": I}]
+    table = table[data.draw(st.integers(0, 3)) :]
+    if data.draw(st.booleans()):
+        table.setkey("v")
+    clause = on("k", nomatch=nomatch, match_na=match_na)
+
+    for j in slice(None), [I, f.v, fi.w]:
+        with override(**tuning):
+            quick = table[other[1:], j, clause]
+        plain = table[other[1:], j, clause]
+        assert (quick.dtypes, quick.rows(), quick.key) == (plain.dtypes, plain.rows(), plain.key)
+
+
+@given(tables(a=TYPES, b=TYPES, v=["int8"], max_size=40), st.booleans(), tunings)
+def test_sorted_rows_are_grouped_as_any_others(table, by_both, tuning):
+    table.setorder(*"ab"[: 1 + by_both])
+    groups = {}
+    for a, b, v in table.rows():
+        groups.setdefault((a, b), []).append(v or 0)
+
+    with override(**tuning):
+        result = table[:, [N, f.v.sum()], by("a", "b")]
+
+    assert result.rows() == [(*key, len(values), sum(values)) for key, values in groups.items()]
+
+
+@pytest.mark.parametrize("chunk_rows", [1, 5, 300])
+def test_runs_of_any_length_are_summed_across_chunks(chunk_rows, capsys):
+    sizes = np.array([1, 700, 2, 16, 15, 256, 1, 1, 1025])
+    values = np.random.default_rng(0).integers(-99, 99, sizes.sum())
+    table = DataTable(g=np.arange(len(sizes)).repeat(sizes), v=values, w=values / 4)
+    sums = np.add.reduceat(values, sizes.cumsum() - sizes)
+
+    with override(chunk_rows=chunk_rows):
+        result = table[:, f["v", "w"].sum(), by("g")]
+        assert "runs of sorted rows" in method_of(capsys, table, None, N, by="g")
+
+    assert np.array_equal(result[:, "v"], sums)
+    assert np.array_equal(result[:, "w"], sums / 4)
+
+
+def test_one_row_out_of_order_is_not_missed():
+    keys = np.arange(100_000) // 10
+    keys[77_777] = 3
+    assert DataTable(k=keys)[:, N, by("k")][f.N != 10].rows() == [(3, 11), (7777, 9)]
+
+
+@given(st.sets(st.integers(0, 30), min_size=2), st.lists(st.integers(-2, 33)), tunings)
+def test_two_sorted_columns_are_matched_in_one_pass(values, probes, tuning):
+    values, probes = sorted(values), sorted(probes)
+    table, other = (DataTable(k=Column([k * 1.5 for k in ks], float)) for ks in (values, probes))
+
+    with override(**tuning):
+        rows = table[other, I, on("k")]
+
+    assert rows.to_list() == [values.index(k) if k in values else None for k in probes]
+
+
+def test_the_one_pass_is_taken_for_sparse_keys(capsys):
+    table, other = DataTable(k=[1, 10**12]), DataTable(k=[1, 1, 5, 10**12])
+    with override(chunk_rows=1):
+        assert "one pass through both" in method_of(capsys, table, other, on="k")
+
+
+def test_a_large_table_of_hashes_finds_every_key():
+    random = np.random.default_rng(0)
+    keys = random.random(20_000)
+    picks = random.integers(len(keys), size=150_000)
+    table, other = DataTable(k=keys[:15_000]), DataTable(k=keys[picks])
+
+    assert table[other, I, on("k")].to_list() == [k if k < 15_000 else None for k in picks]
+    assert other.uniqueN() == len(set(picks))
+
+
+@pytest.mark.parametrize("collide", [False, True])
+def test_wide_keys_are_told_apart_even_if_their_hashes_are_not(collide, monkeypatch):
+    if collide:
+        monkeypatch.setattr(_native, "hash_rows", lambda keys, seed, hashes: hashes.fill(0))
+    table = DataTable(a=[1e300, -1e300] * 3, b=[0.5, -1e300, 1e300, -1e300, 0.5, 2.0])
+
+    assert table[:, N, by("a", "b")][:, "N"].to_list() == [2, 2, 1, 1]
