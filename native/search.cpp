@@ -170,14 +170,17 @@ void narrow_all(Cells sorted, In<i32> order, Cells probes, Out<i32> starts, Out<
   require(starts.size() == probes.size() && stops.size() == probes.size(),
           "ranges have the wrong length");
   const Searcher<Cells> searcher(sorted, order, probes);
-  for_ranges(probes.size(), [&](size_t begin, size_t end) {
-    const int bits = std::min(int(std::bit_width(end - begin)) + 1, 14);
-    std::vector<Hint> hints(size_t{1} << bits);
-    for (size_t probe = begin; probe < end; ++probe) {
-      Hint& hint = hints[u32(starts[probe]) * 0x9e3779b1u >> (32 - bits)];
-      searcher.narrow(probe, starts[probe], stops[probe], hint, roll);
-    }
-  });
+  constexpr size_t kRowsPerSearch = 32;  // what one costs, as it mostly misses the cache
+  const size_t tasks = std::min(probes.size() * kRowsPerSearch / chunk_rows(), probes.size());
+  Chunks(probes.size(), std::min(tasks, 16 * thread_limit()))
+      .run([&](size_t, size_t begin, size_t end) {
+        const int bits = std::min(int(std::bit_width(end - begin)) + 1, 14);
+        std::vector<Hint> hints(size_t{1} << bits);
+        for (size_t probe = begin; probe < end; ++probe) {
+          Hint& hint = hints[u32(starts[probe]) * 0x9e3779b1u >> (32 - bits)];
+          searcher.narrow(probe, starts[probe], stops[probe], hint, roll);
+        }
+      });
 }
 
 // Narrows each probe's range of places [start, stop) to those that hold its value. With none, the

@@ -1,7 +1,5 @@
 """Tables and columns as people read them. Cells and names stay text, whatever they hold."""
 
-import html
-import shutil
 from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
@@ -179,6 +177,8 @@ def _in_brackets(pieces: list[str], width: int) -> list[str]:
 
 
 def table_text(frame: Frame) -> str:
+    import shutil
+
     width = shutil.get_terminal_size((100, 24)).columns
     columns = _shown(frame, width)
     lines = [
@@ -190,6 +190,8 @@ def table_text(frame: Frame) -> str:
 
 def table_html(frame: Frame) -> str:
     """It sets no colour, so that it suits a light page and a dark one."""
+    import html
+
     columns = _shown(frame, float("inf"))
 
     def cell(column: _Shown, line: int) -> str:

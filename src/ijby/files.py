@@ -1,19 +1,21 @@
-"""Tables from and to delimited text."""
+"""Tables from and to files. The code for each format is imported on first use, to load sooner."""
 
 import sys
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from typing import IO, TypeAlias
 
 from ijby.errors import KindError, checked_flag, shown
 from ijby.io import columnar
-from ijby.io.csv import Columns, Options, one_or_many, read_csv
-from ijby.io.sources import Source, load, sources_in
-from ijby.io.writing import Target, manner_of, write_csv
+from ijby.io.atomic import Path
 from ijby.table import DataTable
+
+_File: TypeAlias = Path | IO[str] | IO[bytes]
+_Columns: TypeAlias = str | int | Iterable[str | int]
 
 
 def fread(
-    source: Source | Iterable[Source] | None = None,
+    source: _File | Iterable[_File] | None = None,
     *,
     text: str | None = None,
     sep: str | None = None,
@@ -23,8 +25,8 @@ def fread(
     header: bool | None = None,
     skip: int | str | None = None,
     nrows: int | None = None,
-    select: Columns | None = None,
-    drop: Columns | None = None,
+    select: _Columns | None = None,
+    drop: _Columns | None = None,
     dtypes: object = None,
     na_strings: str | Iterable[str] | None = None,
     fill: bool = False,
@@ -52,6 +54,9 @@ def fread(
     `encoding`: any that Python knows.
     `key`: the columns to sort and key the table by.
     """
+    from ijby.io.csv import Options, one_or_many, read_csv
+    from ijby.io.sources import load, sources_in
+
     options = Options(
         sep=sep,
         dec=dec,
@@ -79,7 +84,7 @@ def fread(
 
 def fwrite(
     table: DataTable,
-    path: Target | None = None,
+    path: _File | None = None,
     *,
     sep: str = ",",
     dec: str = ".",
@@ -100,6 +105,8 @@ def fwrite(
     `excel`: for a spreadsheet. The file starts with a BOM, and text that would run as a formula
         with an apostrophe.
     """
+    from ijby.io.writing import manner_of, write_csv
+
     if not isinstance(table, DataTable):
         raise KindError(
             f"fwrite takes a DataTable and then a path, and {shown(table)} is not a DataTable. "

@@ -3,7 +3,6 @@
 import math
 import os
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Self
 
 from ijby import _native
@@ -27,7 +26,8 @@ def _default_threads() -> int:
     affinity = getattr(os, "sched_getaffinity", None)
     cores = len(affinity(0)) if affinity else os.cpu_count() or 1
     try:
-        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
+        with open("/sys/fs/cgroup/cpu.max") as limits:
+            quota, period = limits.read().split()
         return min(cores, math.ceil(int(quota) / int(period)))
     except (OSError, ValueError):  # no such file, or no quota
         return cores

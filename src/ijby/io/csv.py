@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 from numbers import Integral
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -36,8 +36,6 @@ from ijby.io.layout import Layout, find_layout, without_comments
 from ijby.io.lines import Lines
 from ijby.io.stores import WORD, Store, recode
 from ijby.progress import Progress
-
-Columns: TypeAlias = str | int | Iterable[str | int]
 
 _NA = "NA"
 
