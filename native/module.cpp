@@ -4,6 +4,7 @@
 
 namespace ijby {
 
+void bind_checksum(nb::module_&);
 void bind_csv_read(nb::module_&);
 void bind_csv_split(nb::module_&);
 void bind_csv_write(nb::module_&);
@@ -28,6 +29,14 @@ void bind_windows(nb::module_&);
 NB_MODULE(_native, module) {
   using namespace ijby;
   module.def("configure", configure);
+  module.def("call_in_parallel", [](size_t count, nb::callable task) {
+    const nb::gil_scoped_release unlocked;
+    parallel_for(count, [&](size_t number) {
+      const nb::gil_scoped_acquire locked;
+      task(number);
+    });
+  });
+  bind_checksum(module);
   bind_csv_read(module);
   bind_csv_split(module);
   bind_csv_write(module);

@@ -1,8 +1,14 @@
 #include "parallel.h"
 
 #include <exception>
+#include <mutex>
 #include <thread>
 #include <vector>
+
+#ifdef __linux__
+#include <pthread.h>
+#include <sched.h>
+#endif
 
 namespace ijby {
 namespace {
@@ -12,6 +18,18 @@ std::atomic<size_t> chunk_rows_setting{1};
 
 // A task that calls parallel_for runs it in place, as its siblings already fill the cores.
 thread_local bool inside_task = false;
+
+// On a machine that was idle, Linux may queue a new thread behind its parent, and leave it there
+// for longer than a query lasts. Requires: the thread has not ended.
+void keep_off_this_core([[maybe_unused]] std::thread& helper) {
+#ifdef __linux__
+  cpu_set_t cores;
+  const int own = sched_getcpu();
+  if (own < 0 || sched_getaffinity(0, sizeof cores, &cores) != 0) return;
+  CPU_CLR(own, &cores);
+  if (CPU_COUNT(&cores) > 0) pthread_setaffinity_np(helper.native_handle(), sizeof cores, &cores);
+#endif
+}
 
 }  // namespace
 
@@ -46,8 +64,14 @@ void parallel_for(size_t count, const std::function<void(size_t)>& task) {
 
   std::vector<std::thread> helpers;
   helpers.reserve(threads - 1);
+  std::mutex starting;
+  const auto help = [&] {
+    work();
+    const std::lock_guard until_all_have_started(starting);
+  };
   try {
-    while (helpers.size() < threads - 1) helpers.emplace_back(work);
+    const std::lock_guard lock(starting);
+    while (helpers.size() < threads - 1) keep_off_this_core(helpers.emplace_back(help));
   } catch (const std::exception&) {
     // The system has no more threads to give: those that started share the work.
   }

@@ -1,3 +1,6 @@
+import os
+
+import pytest
 from hypothesis import HealthCheck, settings
 
 # Every run tries the same examples, so a failure on one machine is a failure on all.
@@ -7,10 +10,16 @@ settings.register_profile(
     database=None,
     deadline=None,
     max_examples=50,
-    suppress_health_check=[HealthCheck.too_slow],
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
 )
 # For a deeper search: pytest --hypothesis-profile=thorough
 settings.register_profile(
     "thorough", settings.get_profile("seeded"), derandomize=False, max_examples=1000
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def quick_disk(monkeypatch):
+    """For the many tests of stored tables that are not about what outlives a power cut."""
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from storage import saved
 
 import ijby as dt
 from ijby.settings import override
@@ -19,7 +20,13 @@ CASES = [
     for file in sorted(FOLDER.glob("*.jsonl"))
     for line in file.read_text("utf-8").splitlines()
 ]
-TUNINGS = {"default": {}, "tiny_chunks": {"chunk_rows": 2, "threads": 3}}
+TUNINGS = {
+    "default": {},
+    "tiny_chunks": {"chunk_rows": 2, "threads": 3},
+    "stored": {},
+    "stored_in_batches": {"batch_rows": 2, "batch_bytes": 2, "search_rows_per_probe": 1e18},
+    "stored_and_searched": {"batch_rows": 3, "chunk_rows": 1, "search_rows_per_probe": 0.0},
+}
 
 NAMES = {name: getattr(dt, name) for name in dt.__all__}
 NAMES |= {name: getattr(datetime, name) for name in ("date", "datetime", "timedelta", "UTC")}
@@ -41,11 +48,12 @@ def build(table):
     return dt.DataTable(columns, key=table.get("key") or None)
 
 
-def run(source):
-    """The value of the last statement."""
+def run(source, folder):
+    """The value of the last statement. With a folder, the tables are stored in that."""
     tree = ast.parse(source)
     used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
-    scope = NAMES | {name: build(TABLES[name]) for name in used & TABLES.keys()}
+    tables = {name: build(TABLES[name]) for name in used & TABLES.keys()}
+    scope = NAMES | {n: t if folder is None else saved(t, folder / n) for n, t in tables.items()}
     last = ast.Expression(tree.body.pop().value)
     exec(compile(tree, "<case>", "exec"), scope)
     return eval(compile(last, "<case>", "eval"), scope)
@@ -105,13 +113,14 @@ def key_is_true(table):
 
 @pytest.mark.parametrize("tuning", TUNINGS)
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
-def test_recorded_case(case, tuning):
+def test_recorded_case(case, tuning, request, quick_disk):
+    folder = request.getfixturevalue("tmp_path") if tuning.startswith("stored") else None
     with override(**TUNINGS[tuning]):
         if "raises" in case["expect"]:
             with pytest.raises(dt.Error):
-                run(case["py"])
+                run(case["py"], folder)
             return
-        result = run(case["py"])
+        result = run(case["py"], folder)
 
     found = described(result)
     for part, expected in case["expect"].items():

@@ -10,8 +10,10 @@ import warnings
 from pathlib import Path
 
 import pytest
+from delimited import tiny_pieces
 
 import ijby as dt
+from ijby.settings import override
 
 FOLDER = Path(__file__).parent / "files"
 EXPECTED = json.loads((FOLDER / "expected.json").read_text("utf-8"))
@@ -23,11 +25,11 @@ def plain(value):
     return value.isoformat() if isinstance(value, datetime.date) else value
 
 
-def read(path):
+def read(path, **options):
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            table = dt.fread(path)
+            table = dt.fread(path, **options)
     except dt.Error as error:
         return {"error": str(error).replace(str(path), "").replace(path.name, "").lower()}
     types = [str(t).split("[")[0].rstrip("0123456789") for t in table.dtypes.values()]
@@ -57,10 +59,12 @@ def holds(found, want):
 
 
 @pytest.mark.parametrize("name", EXPECTED)
-def test_a_saved_file(name, tmp_path):
+def test_a_saved_file(name, tmp_path, quick_disk):
     path, want = FOLDER / name, EXPECTED[name]
     if "recipe" in want:
         path = tmp_path / name
         path.write_text("".join(f"{line}\n" * times for line, times in want["recipe"]))
     found = read(path)
     assert holds(found, want), want["about"]
+    with tiny_pieces(64), override(batch_rows=max(len(path.read_bytes()) // 200, 2)):
+        assert read(path, into=tmp_path / "table") == found

@@ -6,7 +6,8 @@ from ijby.errors import Error
 from ijby.expr.build import order
 from ijby.expr.expression import GRP, NGRP, SD, Expr, I, N, f, fi, fx
 from ijby.expr.selectors import patterns, types
-from ijby.files import fread, fwrite, read_ipc, read_parquet
+from ijby.files import create, fread, fwrite, read_ipc, read_parquet
+from ijby.files import open as open  # not in __all__, where it would hide the built-in
 from ijby.functions import (
     apply,
     corr,
@@ -69,6 +70,7 @@ __all__ = [
     "cbindlist",
     "corr",
     "cov",
+    "create",
     "desc",
     "f",
     "factor",

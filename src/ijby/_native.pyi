@@ -1,6 +1,6 @@
 """The kernels in native/, where each has its contract. The caller allocates every output."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ _Strings: TypeAlias = tuple[_Array, _Array]  # offsets, bytes
 _Text: TypeAlias = tuple[_Array, _Strings]  # codes, pool
 _Key: TypeAlias = Sequence[tuple[_Column, int, int, int, int, int]]
 _Labels: TypeAlias = tuple[_Key, _Array, int]  # key, offsets, slots
+_Pages: TypeAlias = tuple[_Array, int, int, _Array, _Array]  # bytes, page size, seed, sums, sound
 _Roll: TypeAlias = tuple[int, bool, bool, int, float]
 _File: TypeAlias = tuple[_Array, int, int, int, int, bool, bool, bool]  # bytes, then the dialect
 _Cell: TypeAlias = tuple[int, int]  # place, size
@@ -24,6 +25,13 @@ _Probes: TypeAlias = tuple[int, list[_Array], list[_Array], _Array, _Array]
 _Windows: TypeAlias = tuple[_Array, _Array, _Array, bool]  # offsets, before, after, partial
 
 def configure(threads: int, chunk_rows: int, /) -> None: ...
+def call_in_parallel(count: int, task: Callable[[int], object], /) -> None: ...
+
+# checksum.cpp
+def checksum(bytes: memoryview, seed: int, /) -> int: ...
+def page_checksums(bytes: _Array, page_bytes: int, seed: int, sums: _Array, /) -> None: ...
+def is_sound(pages: _Pages, begin: int, end: int, /) -> bool: ...
+def are_sound(pages: _Pages, begins: _Array, ends: _Array, /) -> bool: ...
 
 # csv_read.cpp
 class ColumnReader:

@@ -103,7 +103,8 @@ class Column(Methods[Any], HoldsVector):
             raise PositionError(
                 f"there is no row {rows} among {len(self):,}. Positions start at 0."
             )
-        return python.item(self._vector, int(rows) % len(self))
+        row = int(rows) % len(self)
+        return python.item(self._vector.read(row, row + 1))
 
     def __repr__(self) -> str:
         return column_text(self._vector)

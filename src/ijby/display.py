@@ -110,7 +110,7 @@ def _values(vector: Vector) -> list[Any]:
 
 def _rows_shown(nrow: int) -> Positions:
     ends = [*range(_END_ROWS), *range(nrow - _END_ROWS, nrow)]
-    return np.array(range(nrow) if nrow <= _ALL_ROWS_UP_TO else ends, np.int32)
+    return np.array(range(nrow) if nrow <= _ALL_ROWS_UP_TO else ends, np.int64)
 
 
 def _cells(vector: Vector) -> list[str]:

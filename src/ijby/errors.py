@@ -43,6 +43,10 @@ class LimitError(Error, OverflowError):
     """A number does not fit its type, or a result would pass a stated limit."""
 
 
+class SpaceError(Error, MemoryError):
+    """Some work does not fit in memory."""
+
+
 class in_clause:
     """A `with` block that names the clause in any error of ours that passes through it."""
 

@@ -3,12 +3,15 @@
 import sys
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from typing import IO, TypeAlias
+from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
 from ijby.errors import KindError, checked_flag, shown
 from ijby.io import columnar
 from ijby.io.atomic import Path
 from ijby.table import DataTable
+
+if TYPE_CHECKING:
+    from ijby.table.stored import StoredTable
 
 _File: TypeAlias = Path | IO[str] | IO[bytes]
 _Columns: TypeAlias = str | int | Iterable[str | int]
@@ -34,6 +37,7 @@ def fread(
     date_format: str | Mapping[str, str] | None = None,
     encoding: str = "utf-8",
     key: str | Iterable[str] | None = None,
+    into: Path | None = None,
 ) -> DataTable:
     """Reads delimited text from a path, a file object, a list of them, or `text`.
 
@@ -53,6 +57,8 @@ def fread(
     `date_format`: a pattern such as "%d/%m/%Y" for any column that it fits, or a dict of them.
     `encoding`: any that Python knows.
     `key`: the columns to sort and key the table by.
+    `into`: a folder to store the table in, so that it need not fit in memory. It is then returned
+        as by `dt.open(into, mode="r+")`.
     """
     from ijby.io.csv import Options, one_or_many, read_csv
     from ijby.io.sources import load, sources_in
@@ -73,12 +79,22 @@ def fread(
         comment=comment,
         date_format=date_format,
     )
-    frame, doubts = read_csv((load(each, text, encoding) for each in sources_in(source)), options)
+    sources, names = sources_in(source), tuple(one_or_many(key) or ())
+    if into is None:
+        frame, doubts = read_csv((load(each, text, encoding) for each in sources), options)
+        table = DataTable._of(frame)
+        del frame  # so that setkey can sort the columns where they are
+        if key is not None:
+            table.setkey(*names)
+    else:
+        from ijby.table.stored import read_into
+
+        def contents(spool: str) -> Iterable[tuple[Any, str]]:
+            return (load(each, text, encoding, spool) for each in sources)
+
+        table, doubts = read_into(into, contents, options, None if key is None else names)
     for doubt in doubts:
         warnings.warn(doubt, stacklevel=2)
-    table = DataTable._of(frame)
-    if key is not None:
-        table.setkey(*([key] if isinstance(key, str) else key))
     return table
 
 
@@ -125,3 +141,24 @@ def read_parquet(path: columnar.Source, columns: Sequence[str] | str | None = No
 def read_ipc(path: columnar.Source, columns: Sequence[str] | str | None = None) -> DataTable:
     """An Arrow IPC (Feather) file or stream, as `read_parquet` reads Parquet."""
     return DataTable._of(columnar.read_ipc(path, columns))
+
+
+def open(path: Path, mode: str = "r") -> "StoredTable":
+    """The table that is stored in a folder. Its rows stay on disk, and every query works on it.
+
+    With mode="r" it stays as it is now, whatever a writer does. With "r+" it takes updates, each of
+    which is on the disk when it returns; there may be one such writer at a time.
+    """
+    from ijby.table.stored import opened
+
+    return opened(path, mode)
+
+
+def create(path: Path, dtypes: Mapping[str, object], nrow: int) -> "StoredTable":
+    """A new stored table of zeros, open for updates. The zeros take no room.
+
+    Text starts as "", and a category as missing. A table that is at `path` is replaced.
+    """
+    from ijby.table.stored import created
+
+    return created(path, dtypes, nrow)

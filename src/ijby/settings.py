@@ -45,8 +45,10 @@ class Settings:
     chunk_rows: int = 1 << 16
     # The same for the bytes of a delimited file.
     chunk_bytes: int = 1 << 18
-    # The pairs of rows that a join holds at once, when it need not hold them all.
+    # The rows of a stored table, or the pairs of a join, to hold at once if all need not be.
     batch_rows: int = 1 << 22
+    # The same for the bytes of those rows.
+    batch_bytes: int = 1 << 26
     # Keys are addressed directly, not hashed, up to this many slots for each row, plus a few.
     direct_slots_per_row: float = 3.0
     direct_slots_free: int = 1 << 12

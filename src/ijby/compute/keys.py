@@ -11,8 +11,8 @@ def key_order(frame: Frame, names: Names) -> Positions | None:
     """The order of the rows by some columns, or None if they are known to be in it."""
     if frame.key[: len(names)] == names:
         return None
-    known = frame.indices.get(names)
-    return sort_rows(frame.vectors(names)).order if known is None else known
+    is_known = names in frame.indices
+    return frame.order_of(names) if is_known else sort_rows(frame.vectors(names)).order
 
 
 def keyed(frame: Frame, names: Names) -> Frame:

@@ -28,7 +28,7 @@ from ijby.data.arrays import (
     sequence,
     which,
 )
-from ijby.data.dtypes import BOOL, FLOAT64, INT64, Kind
+from ijby.data.dtypes import BOOL, FLOAT64, INT64, DType, Kind
 from ijby.data.python import from_scalar
 from ijby.data.vector import Vector
 from ijby.errors import KindError, LimitError
@@ -55,12 +55,12 @@ def _count_flags(groups: Groups, flags: Mask | None) -> Array:
     return groups.reduce(_native.reduce_sum, [np.int64], (flags, None))[0]
 
 
-def _spoiled(groups: Groups, vector: Vector, skipna: bool) -> Mask | None:
+def spoiled_groups(groups: Groups, vector: Vector, skipna: bool) -> Mask | None:
     """The groups whose result is missing because one of their values is."""
     return None if skipna else _only_if_any(_count_flags(groups, vector.missing()) > 0)
 
 
-class _Total(NamedTuple):
+class Sums(NamedTuple):
     """Sums, each `high * 2**32 + low` if the integers are wide."""
 
     low: Array
@@ -71,7 +71,7 @@ class _Total(NamedTuple):
         return self.low if self.high is None else self.high * 2.0**32 + self.low
 
 
-def _total(groups: Groups, vector: Vector, counted: bool = False) -> _Total:
+def sums_of(groups: Groups, vector: Vector, counted: bool = False) -> Sums:
     is_float = vector.dtype.is_float
     is_wide = not is_float and vector.data.itemsize == 8
     kernel = _native.reduce_counted_sum if counted else _native.reduce_sum
@@ -79,18 +79,23 @@ def _total(groups: Groups, vector: Vector, counted: bool = False) -> _Total:
     parts = groups.reduce(kernel, [storage] * (1 + is_wide) + [np.int32] * counted, vector.numbers)
     counts = parts[-1] if counted else None
     if not is_wide:
-        return _Total(parts[0], None, counts)
-    return _Total(parts[1] & 0xFFFF_FFFF, parts[0] + (parts[1] >> 32), counts)
+        return Sums(parts[0], None, counts)
+    return Sums(parts[1] & 0xFFFF_FFFF, parts[0] + (parts[1] >> 32), counts)
+
+
+def check_summed(vector: Vector) -> None:
+    if not vector.dtype.is_number and vector.dtype.kind is not Kind.DURATION:
+        hint = " To join text, use .collapse(sep)." if vector.dtype.is_text else ""
+        raise KindError(f"sum needs numbers or durations, not {described(vector)}.{hint}")
 
 
 def total(groups: Groups, vector: Vector, skipna: bool) -> Vector:
-    if not vector.dtype.is_number:
-        if vector.dtype.kind is Kind.DURATION:
-            return from_steps(total(groups, steps_of(vector), skipna), vector.dtype)
-        hint = " To join text, use .collapse(sep)." if vector.dtype.is_text else ""
-        raise KindError(f"sum needs numbers or durations, not {described(vector)}.{hint}")
-    sums = _total(groups, vector)
-    spoiled = _spoiled(groups, vector, skipna)
+    check_summed(vector)
+    return total_of(sums_of(groups, vector), vector.dtype, spoiled_groups(groups, vector, skipna))
+
+
+def total_of(sums: Sums, dtype: DType, spoiled: Mask | None) -> Vector:
+    """For values of that type."""
     if sums.high is None:
         return Vector.of(sums.low, spoiled)
     overflows = (sums.high >= 2**31) | (sums.high < -(2**31))
@@ -99,36 +104,53 @@ def total(groups: Groups, vector: Vector, skipna: bool) -> Vector:
             f"a sum of about {sums.as_floats()[overflows.argmax()]:.3g} overflows int64. "
             "If an approximate result will do, sum floats, as in (f.x * 1.0).sum()."
         )
-    return Vector(INT64, sums.high << 32 | sums.low, spoiled)
+    totals = Vector(INT64, sums.high << 32 | sums.low, spoiled)
+    return totals if dtype.is_number else from_steps(totals, dtype)
+
+
+def check_averaged(vector: Vector) -> None:
+    if not vector.dtype.is_number and not vector.dtype.is_temporal:
+        raise KindError(f"mean needs numbers, dates or times, not {described(vector)}.")
 
 
 def mean(groups: Groups, vector: Vector, skipna: bool) -> Vector:
     """That of dates, times or durations is rounded down to their unit."""
-    if not vector.dtype.is_number and not vector.dtype.is_temporal:
-        raise KindError(f"mean needs numbers, dates or times, not {described(vector)}.")
-    sums = _total(groups, vector, counted=True)
+    check_averaged(vector)
+    sums = sums_of(groups, vector, counted=True)
+    return mean_of(sums, vector.dtype, spoiled_groups(groups, vector, skipna))
+
+
+def mean_of(sums: Sums, dtype: DType, spoiled: Mask | None) -> Vector:
     counts = sums.counts
     assert counts is not None
-    spoiled = _spoiled(groups, vector, skipna)
-    if vector.dtype.is_number:
+    if dtype.is_number:
         return Vector.of(run_ufunc(np.true_divide, sums.as_floats(), counts), spoiled)
     divisors = np.maximum(counts, 1)
     high, rest = np.divmod(0 if sums.high is None else sums.high, divisors)
-    steps = (high.astype(np.int64) << 32) + ((rest.astype(np.int64) << 32) + sums.low) // divisors
-    return from_steps(Vector.of(steps, either(spoiled, _only_if_any(counts == 0))), vector.dtype)
+    # In two halves, which leaves room for 2**47 values.
+    upper, rest = np.divmod((rest.astype(np.int64) << 16) + (sums.low >> 16), divisors)
+    lower = ((rest << 16) + (sums.low & 0xFFFF)) // divisors
+    steps = (high.astype(np.int64) << 32) + (upper << 16) + lower
+    return from_steps(Vector.of(steps, either(spoiled, _only_if_any(counts == 0))), dtype)
+
+
+def weighted_sums(groups: Groups, vector: Vector, weights: Vector, skipna: bool) -> list[Vector]:
+    """Of the values times their weights, and of the weights."""
+    x, w = complete_pairs(vector, weights, "weighted_mean")
+    # A weight of 0 leaves a value out, even an infinite one.
+    weighted = Vector.of(np.where(w == 0, 0.0, run_ufunc(np.multiply, x, w)))
+    return [total(groups, weighted, skipna), total(groups, Vector.of(w), skipna)]
 
 
 def weighted_mean(groups: Groups, vector: Vector, weights: Vector, skipna: bool) -> Vector:
-    x, w = _complete_pairs(vector, weights, "weighted_mean")
-    # A weight of 0 leaves a value out, even an infinite one.
-    weighted = Vector.of(np.where(w == 0, 0.0, run_ufunc(np.multiply, x, w)))
-    return arithmetic(total(groups, weighted, skipna), total(groups, Vector.of(w), skipna), "/")
+    top, bottom = weighted_sums(groups, vector, weights, skipna)
+    return arithmetic(top, bottom, "/")
 
 
 def product(groups: Groups, vector: Vector, skipna: bool) -> Vector:
     column = (as_floats(vector, "prod"), None)
     (products,) = groups.reduce(_native.reduce_product, [np.float64], column)
-    return Vector.of(products, _spoiled(groups, vector, skipna))
+    return Vector.of(products, spoiled_groups(groups, vector, skipna))
 
 
 def size(groups: Groups, vector: Vector) -> Vector:
@@ -137,7 +159,7 @@ def size(groups: Groups, vector: Vector) -> Vector:
 
 def count(groups: Groups, vector: Vector, skipna: bool) -> Vector:
     counts = groups.sizes - _count_flags(groups, vector.missing())
-    return Vector(INT64, counts, _spoiled(groups, vector, skipna))
+    return Vector(INT64, counts, spoiled_groups(groups, vector, skipna))
 
 
 def any_or_all(groups: Groups, vector: Vector, every: bool, skipna: bool) -> Vector:
@@ -145,7 +167,7 @@ def any_or_all(groups: Groups, vector: Vector, every: bool, skipna: bool) -> Vec
     true = is_true(vector, "each value given to any or all")
     settling = is_true(vector.like(~true, vector.mask)) if every else true
     settled = _count_flags(groups, settling) > 0
-    spoiled = _spoiled(groups, vector, skipna)
+    spoiled = spoiled_groups(groups, vector, skipna)
     return Vector(BOOL, settled != every, None if spoiled is None else spoiled & ~settled)
 
 
@@ -153,7 +175,7 @@ def _extreme_numbers(groups: Groups, numbers: Vector, greatest: bool, skipna: bo
     storage = numbers.data.dtype
     kernel = _native.reduce_max if greatest else _native.reduce_min
     (best,) = groups.reduce(kernel, [storage.str.replace("b1", "u1")], numbers.numbers)
-    undefined = _spoiled(groups, numbers, skipna)
+    undefined = spoiled_groups(groups, numbers, skipna)
     # A group with no value has the opposite extreme of the type, which few groups with one do.
     if storage.kind == "f":
         doubtful = np.isinf(best).any()
@@ -168,11 +190,11 @@ def _extreme_numbers(groups: Groups, numbers: Vector, greatest: bool, skipna: bo
 
 def extreme(groups: Groups, vector: Vector, greatest: bool, skipna: bool) -> Vector:
     if vector.dtype.is_coded or not vector.dtype.is_ordered:
-        return vector.take(_extreme_rows(groups, vector, greatest, skipna))
+        return vector.take(extreme_rows(groups, vector, greatest, skipna))
     return _extreme_numbers(groups, vector, greatest, skipna)
 
 
-def _extreme_rows(groups: Groups, vector: Vector, greatest: bool, skipna: bool) -> Positions:
+def extreme_rows(groups: Groups, vector: Vector, greatest: bool, skipna: bool) -> Positions:
     numbers = Vector.of(*sortable(vector))
     best = groups.spread(_extreme_numbers(groups, numbers, greatest, skipna))
     return _end_rows(groups, which(is_true(compare(numbers, best, "=="))), last=False)
@@ -192,7 +214,7 @@ def _end_rows(groups: Groups, rows: Positions | None, last: bool) -> Positions:
 
 def arg_extreme(groups: Groups, vector: Vector, greatest: bool, skipna: bool) -> Vector:
     """The position within the group of the first least or greatest value."""
-    rows = _extreme_rows(groups, vector, greatest, skipna)
+    rows = extreme_rows(groups, vector, greatest, skipna)
     if groups.count == 1:
         return Vector.of_positions(rows)
     return Vector.of_positions(groups.positions_of(rows))
@@ -215,7 +237,7 @@ def mode(groups: Groups, vector: Vector, skipna: bool) -> Vector:
     """The commonest value, and of those the first to appear."""
     values = find_groups([vector], within=groups)
     counts = Vector.of(values.sizes, vector.take(values.firsts).missing())
-    commonest = _extreme_rows(groups.subset(values.firsts), counts, True, skipna)
+    commonest = extreme_rows(groups.subset(values.firsts), counts, True, skipna)
     return vector.take(gather(values.firsts, commonest))
 
 
@@ -228,7 +250,7 @@ def quantile(groups: Groups, vector: Vector, q: float, skipna: bool) -> Vector:
         result = Vector(FLOAT64, allocate(groups.count, np.float64))
         scratch = copied(values) if values is vector.data else values
         _native.quantiles(scratch, groups.offsets, q, result.data)
-    return result.without(_spoiled(groups, vector, skipna))
+    return result.without(spoiled_groups(groups, vector, skipna))
 
 
 def _quantile_of_times(groups: Groups, vector: Vector, q: float) -> Vector:
@@ -246,7 +268,7 @@ def _quantile_of_times(groups: Groups, vector: Vector, q: float) -> Vector:
 
 
 def collapse(groups: Groups, vector: Vector, sep: str, skipna: bool) -> Vector:
-    spoiled = _spoiled(groups, vector, skipna)
+    spoiled = spoiled_groups(groups, vector, skipna)
     if (missing := vector.missing()) is not None:
         groups, vector = groups.subset(which(~missing)), vector.take(which(~missing))
     pieces = text.interleaved([from_scalar(sep), groups.arranged(as_text(vector))], len(vector))
@@ -255,7 +277,7 @@ def collapse(groups: Groups, vector: Vector, sep: str, skipna: bool) -> Vector:
     return text.glued(pieces, 2 * groups.offsets).without(either(spoiled, groups.sizes == 0))
 
 
-def _complete_pairs(a: Vector, b: Vector, what: str) -> tuple[Array, Array]:
+def complete_pairs(a: Vector, b: Vector, what: str) -> tuple[Array, Array]:
     """Both as floats, each missing wherever either is."""
     x, y = Vector.of(as_floats(a, what)), Vector.of(as_floats(b, what))
     return x.without(b.missing()).data, y.without(a.missing()).data
@@ -267,7 +289,7 @@ def _covariances(groups: Groups, vectors: list[Vector], what: str, skipna: bool)
     firsts = np.array([as_floats(vector.take(groups.firsts), what) for vector in vectors])
     results = covariances(groups, vectors, firsts)
     for vector in vectors:
-        spoiled = _spoiled(groups, vector, skipna)
+        spoiled = spoiled_groups(groups, vector, skipna)
         results = [Vector.of(result, spoiled).data for result in results]
     return results
 
@@ -282,7 +304,10 @@ def covariance(groups: Groups, a: Vector, b: Vector, skipna: bool) -> Vector:
 
 
 def correlation(groups: Groups, a: Vector, b: Vector, skipna: bool) -> Vector:
-    xx, xy, yy = _covariances(groups, [a, b], "corr", skipna)
+    return correlation_of(*_covariances(groups, [a, b], "corr", skipna))
+
+
+def correlation_of(xx: Array, xy: Array, yy: Array) -> Vector:
     with np.errstate(all="ignore"):
         ratios = np.clip(xy / (np.sqrt(xx) * np.sqrt(yy)), -1, 1)
     return Vector.of(ratios, (xx == 0) | (yy == 0))

@@ -4,14 +4,19 @@ from collections.abc import Container, Iterable, Mapping
 from itertools import takewhile
 from typing import TypeAlias
 
-from ijby.data.arrays import Positions
+import numpy as np
+
+from ijby.data.arrays import Positions, copied
+from ijby.data.deferred import Stored
 from ijby.data.rows import Rows
 from ijby.data.vector import Vector
 from ijby.errors import InvalidError, KindError, no_such_column, shown
 
 Names: TypeAlias = tuple[str, ...]
 
-_NO_INDICES: Mapping[Names, Positions] = {}
+Indices: TypeAlias = Mapping[Names, Positions | Vector]  # a stored order is a Vector of int64
+
+_NO_INDICES: Indices = {}
 
 
 class Frame:
@@ -19,22 +24,23 @@ class Frame:
 
     The rows ascend by the `key` columns, missing last. Each index is the stable order of the rows
     by the columns that it names. Whoever makes a Frame answers for both.
+    If it `is_stored`, its columns are read only as far as they are needed.
     """
 
-    __slots__ = ("columns", "indices", "key", "nrow")
+    __slots__ = ("columns", "indices", "is_stored", "key", "nrow")
 
     def __init__(
         self,
         columns: dict[str, Vector],
         key: Names = (),
-        indices: Mapping[Names, Positions] = _NO_INDICES,
+        indices: Indices = _NO_INDICES,
     ) -> None:
         self.columns = columns
         self.key = key
         self.indices = indices
-        self.nrow = 0
+        self.nrow, self.is_stored = 0, False
         for vector in columns.values():
-            self.nrow = len(vector.data)
+            self.nrow, self.is_stored = len(vector), type(vector) is Stored
             break
 
     @staticmethod
@@ -71,9 +77,31 @@ class Frame:
         indices = {names: rows for names, rows in self.indices.items() if all(map(intact, names))}
         return Frame(columns, tuple(takewhile(intact, self.key)), indices)
 
+    def order_of(self, names: Names) -> Positions:
+        """That of an index, in memory."""
+        order = self.indices[names]
+        return order if isinstance(order, np.ndarray) else checked_order(order, self.nrow, np.int32)
+
     def orderings(self) -> list[tuple[Names, Positions | None]]:
         """The key, whose order is the rows' own, and then each index."""
-        return [(self.key, None), *self.indices.items()] if self.key else [*self.indices.items()]
+        indices = [(names, self.order_of(names)) for names in self.indices]
+        return [(self.key, None), *indices] if self.key else [*indices]
+
+    # An excerpt of a stored table answers these two for the table that it stands in for.
+
+    @property
+    def table_rows(self) -> int:
+        return self.nrow
+
+    def positions_of(self, rows: Rows) -> Vector:
+        return Vector.of_positions(rows.positions)
+
+
+def checked_order(order: Vector, nrow: int, dtype: type) -> Positions:
+    """Rows from a stored index, which no kernel may be given unless they are real."""
+    if len(order) and not 0 <= order.data.min() <= order.data.max() < nrow:
+        raise InvalidError("an index is damaged. Remove it with DT.setindex(None).")
+    return copied(order.data, dtype)
 
 
 def checked_name(name: object) -> str:

@@ -82,6 +82,10 @@ class Vector:
             mask = self.data < 0 if has_gaps(self.data) else None
         return mask if mask is not None and mask.any() else None
 
+    def has_missing(self) -> bool:
+        """Whether the whole column has a missing value."""
+        return self.missing() is not None
+
     def is_untyped(self) -> bool:
         """None has no type of its own: it is stored as a missing bool, and meets any other type."""
         if self.dtype is not BOOL:

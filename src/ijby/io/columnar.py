@@ -13,6 +13,7 @@ from ijby.compute.exact import exactly
 from ijby.compute.ordering import is_sorted
 from ijby.data import arrow
 from ijby.data.arrays import check_rows
+from ijby.data.deferred import in_batches
 from ijby.data.dtypes import CATEGORY, Kind, with_unit
 from ijby.data.frame import Frame, Names, checked_name
 from ijby.data.pool import Pool
@@ -45,7 +46,7 @@ class _Notes(NamedTuple):
         return _Notes(
             list(frame.key),
             [name for name, v in columns if v.dtype.kind is Kind.DATETIME and v.dtype.unit == "s"],
-            {name: v.pool.decode() for name, v in columns if _is_blank_category(v)},
+            {name: v.read(0, 0).pool.decode() for name, v in columns if _is_blank_category(v)},
         )
 
     @staticmethod
@@ -71,7 +72,7 @@ class _Notes(NamedTuple):
 
 
 def _is_blank_category(vector: Vector) -> bool:
-    return vector.dtype is CATEGORY and vector.data.max(initial=-1) < 0
+    return vector.dtype is CATEGORY and all(part.data.max() < 0 for part in in_batches(vector))
 
 
 # Writing

@@ -1,17 +1,19 @@
 """Reads delimited files into a Frame: checks the options, and picks and finishes the columns."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ijby.compute.cast import astype
 from ijby.compute.convert import as_typed_vector
+from ijby.compute.exact import blank
 from ijby.compute.text import as_category, every_string
 from ijby.data.arrays import Array, check_rows
+from ijby.data.deferred import rows_per_batch
 from ijby.data.dtypes import CATEGORY, STR, DType, as_dtype
 from ijby.data.frame import Frame
 from ijby.data.python import item
@@ -30,7 +32,7 @@ from ijby.io import forms
 from ijby.io.columns import Plan, Reading, Records
 from ijby.io.delimited import DamageError, File, dialect_of
 from ijby.io.doubts import Doubts
-from ijby.io.forms import Spelling, Style
+from ijby.io.forms import TEXT, Form, Spelling, Style
 from ijby.io.headers import Hints, doubt_of_top
 from ijby.io.layout import Layout, find_layout, without_comments
 from ijby.io.lines import Lines
@@ -68,8 +70,70 @@ def one_or_many(given: Any) -> list[Any] | None:
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
+class _Parsed(NamedTuple):
+    """The columns that make the table, as they were read from all the rows."""
+
+    layouts: Sequence[Layout]
+    words: Sequence[str]
+    plans: list[Plan]
+    readings: dict[str, Reading]
+    na_is_text: set[str]
+    warnings: list[str]
+
+
 def read_csv(sources: Iterable[tuple[Array, str]], options: Options) -> tuple[Frame, list[str]]:
     """The table of some bytes, each with its name, and a warning for each thing not settled."""
+    _, _, plans, readings, na_is_text, warnings = _parsed(sources, options, keeps_values=True)
+    columns = {p.name: _finished(p, readings.pop(p.name), p.name in na_is_text) for p in plans}
+    return Frame(columns), warnings
+
+
+def read_in_batches(
+    sources: Iterable[tuple[Array, str]], options: Options
+) -> tuple[Iterator[Frame], list[str]]:
+    """The same rows, in at least one batch. A first pass keeps nothing, and settles the types."""
+    parsed = _parsed(sources, options, keeps_values=False)
+    return _batches(parsed), parsed.warnings
+
+
+def _batches(parsed: _Parsed) -> Iterator[Frame]:
+    done, size = 0, sum(len(layout.file.data) for layout in parsed.layouts)
+    with Progress("storing", size, "B") as bar:
+        for layout in parsed.layouts:
+            step = rows_per_batch(
+                len(layout.file.data) / max(layout.count, 1) + 8 * len(parsed.plans)
+            )
+            ends = np.cumsum([rows for _, _, rows in layout.pieces], dtype=np.int64)
+            cuts = (np.flatnonzero(np.diff((ends - 1) // step)) + 1).tolist()
+            for first, last in pairwise([0, *cuts, len(ends)]):
+                records = Records(
+                    replace(layout, pieces=layout.pieces[first:last]), 0, parsed.words, bar
+                )
+                yield _batch(parsed, records, done)
+                done += records.count
+
+
+def _batch(parsed: _Parsed, records: Records, first_row: int) -> Frame:
+    plans = [
+        replace(
+            plan, ways=TEXT if plan.ways[0].is_text else plan.ways[:1], store=Store(records.count)
+        )
+        for plan in parsed.plans
+    ]
+    present = [plan for plan in plans if plan.name in records.fields]
+    readings = records.read(present) if present else {}
+    columns = {
+        plan.name: _finished(
+            plan, readings.pop(plan.name), plan.name in parsed.na_is_text, first_row
+        )
+        if plan.name in readings
+        else blank(plan.asked or plan.dtype, records.count)
+        for plan in plans
+    }
+    return Frame(columns)
+
+
+def _parsed(sources: Iterable[tuple[Array, str]], options: Options, keeps_values: bool) -> _Parsed:
     dialect = dialect_of(options.sep, options.quote, options.comment, options.fill)
     pattern = None if isinstance(options.date_format, Mapping) else options.date_format
     spelling = forms.spelling_of(options.dec, options.thousands, pattern)
@@ -82,7 +146,8 @@ def read_csv(sources: Iterable[tuple[Array, str]], options: Options) -> tuple[Fr
             left = left._replace(nrows=left.nrows - layouts[-1].count)
     while True:
         try:
-            return _read([x for x in layouts if x.names] or layouts[:1], options, spelling, words)
+            tables = [layout for layout in layouts if layout.names] or layouts[:1]
+            return _read(tables, options, spelling, words, keeps_values)
         except DamageError as damage:
             at = [id(layout.file) for layout in layouts].index(damage.file_id)
             is_whole = options.comment is None and (hints.nrows is None or len(layouts) == 1)
@@ -92,20 +157,29 @@ def read_csv(sources: Iterable[tuple[Array, str]], options: Options) -> tuple[Fr
 
 
 def _read(
-    layouts: Sequence[Layout], options: Options, spelling: Spelling, words: Sequence[str]
-) -> tuple[Frame, list[str]]:
+    layouts: Sequence[Layout],
+    options: Options,
+    spelling: Spelling,
+    words: Sequence[str],
+    keeps_values: bool,
+) -> _Parsed:
     name = layouts[0].file.name if len(layouts) == 1 else "the files"
     firsts = [0, *accumulate(layout.count for layout in layouts)]
-    check_rows(firsts[-1], "the table")
-    plans = _plans(_Names(_names_in(layouts, options), name), options, spelling, firsts[-1])
+    plans = _plans(_Names(_names_in(layouts, options), name), options, spelling)
     with Progress("fread", sum(len(layout.file.data) for layout in layouts), "B") as bar:
         parts = [Records(x, first, words, bar) for x, first in zip(layouts, firsts, strict=False)]
         parts[0].narrow_by_head(plans, forms.ways_for(None, spelling))
+        for plan in plans:
+            if keeps_values:
+                check_rows(firsts[-1], "the table")
+                plan.store = Store(firsts[-1])
+            else:
+                plan.ways = tuple(way for way in plan.ways if way.form is not Form.CODED)
         doubts = Doubts(parts, plans, spelling, name)
         doubts.settle_styles()
         if all(layout.has_quoted_top for layout in layouts) and doubts.is_all_text():
             del doubts, plans
-            return _read_with_names(layouts, options)
+            return _read_with_names(layouts, options, keeps_values)
         na_is_text = set()
         if options.na_strings is None:
             na_is_text = doubts.columns_where_na_is_text()
@@ -113,20 +187,17 @@ def _read(
     readings, warnings = doubts.readings, _of_layouts(layouts) + doubts.warnings
     warnings += _of_pattern(options, readings, name) if spelling.pattern and firsts[-1] else []
     margins = _margins(layouts, readings) if options.select is None else set()
-    columns = {
-        plan.name: _finished(plan, readings.pop(plan.name), plan.name in na_is_text)
-        for plan in plans
-        if plan.name not in margins
-    }
-    return Frame(columns), warnings
+    plans = [plan for plan in plans if plan.name not in margins]
+    return _Parsed(layouts, words, plans, readings, na_is_text, warnings)
 
 
-def _read_with_names(layouts: Sequence[Layout], options: Options) -> tuple[Frame, list[str]]:
+def _read_with_names(layouts: Sequence[Layout], options: Options, keeps_values: bool) -> _Parsed:
     """For quoted text that only looked like numbers, and so does not show its top to be a row."""
     sources = [(layout.file.data, layout.file.name) for layout in layouts]
-    frame, warnings = read_csv(sources, replace(options, header=True))
+    parsed = _parsed(sources, replace(options, header=True), keeps_values)
     top = layouts[0].file.texts_at(layouts[0].pieces[0][0])
-    return frame, [doubt_of_top(layouts[0].file, top, is_row=False), *warnings]
+    parsed.warnings.insert(0, doubt_of_top(layouts[0].file, top, is_row=False))
+    return parsed
 
 
 def _of_pattern(options: Options, readings: Mapping[str, Reading], name: str) -> list[str]:
@@ -192,7 +263,7 @@ class _Names:
         return column
 
 
-def _plans(names: _Names, options: Options, spelling: Spelling, rows: int) -> list[Plan]:
+def _plans(names: _Names, options: Options, spelling: Spelling) -> list[Plan]:
     if options.select is not None and options.drop is not None:
         raise InvalidError("select= and drop= cannot both be given. List the columns in select=.")
     chosen = names.every if options.select is None else map(names.of, options.select)
@@ -211,7 +282,7 @@ def _plans(names: _Names, options: Options, spelling: Spelling, rows: int) -> li
         ways = guesses if dtype is None else forms.ways_for(dtype, spelling)
         if name in dated:
             ways = forms.ways_of_pattern(dated[name])
-        return Plan(name, ways, dtype, Store(rows))
+        return Plan(name, ways, dtype)
 
     return [plan_of(name) for name in dict.fromkeys(chosen) if name not in dropped]
 
@@ -246,12 +317,12 @@ def _margins(layouts: Sequence[Layout], readings: Mapping[str, Reading]) -> set[
     return found
 
 
-def _finished(plan: Plan, reading: Reading, na_is_text: bool) -> Vector:
+def _finished(plan: Plan, reading: Reading, na_is_text: bool, first_row: int = 0) -> Vector:
     assert plan.store is not None
     vector = plan.store.vector(reading.shares)
     if reading.words and reading.way.is_text:
         vector = _with_words_settled(vector, na_is_text)
-    return vector if plan.asked is None else _as_asked(vector, plan.asked, plan.name)
+    return vector if plan.asked is None else _as_asked(vector, plan.asked, plan.name, first_row)
 
 
 def _with_words_settled(vector: Vector, na_is_text: bool) -> Vector:
@@ -262,7 +333,7 @@ def _with_words_settled(vector: Vector, na_is_text: bool) -> Vector:
     return Vector(STR, vector.data, pool=pool)
 
 
-def _as_asked(vector: Vector, dtype: DType, column: str) -> Vector:
+def _as_asked(vector: Vector, dtype: DType, column: str, first_row: int) -> Vector:
     """For the types that the kernel does not give."""
     if dtype is CATEGORY and vector.pool.distinct:
         levels = as_category(every_string(vector.pool))
@@ -275,6 +346,7 @@ def _as_asked(vector: Vector, dtype: DType, column: str) -> Vector:
         assert lost is not None
         row = int((lost & ~gaps if (gaps := vector.missing()) is not None else lost).argmax())
         raise InvalidError(
-            f"row {row} of column {shown(column)} has {shown(item(vector, row))}, which {dtype} "
-            "cannot hold. If it means missing, add it to na_strings=. Otherwise change dtypes=."
+            f"row {first_row + row} of column {shown(column)} has {shown(item(vector, row))}, "
+            f"which {dtype} cannot hold. If it means missing, add it to na_strings=. Otherwise "
+            "change dtypes=."
         ) from None

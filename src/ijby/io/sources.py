@@ -1,6 +1,7 @@
 """The UTF-8 bytes of a path, a file object or some text; and the archives that hold them."""
 
 import codecs
+import errno
 import io
 import mmap
 import os
@@ -22,20 +23,56 @@ _MAPPED_BYTES = 1 << 22
 _GZIP_LEVEL = 4
 
 
-def load(source: Source | None, text: str | None, encoding: str) -> tuple[Array, str]:
-    """The bytes, less any BOM, and what to call them in a message. A plain file is mapped."""
+def load(
+    source: Source | None, text: str | None, encoding: str, spool: str | None = None
+) -> tuple[Array, str]:
+    """The bytes, less any BOM, and what to call them in a message. A plain file is mapped.
+
+    So is what has to be unpacked or decoded, from a nameless file, if `spool` is a folder for that.
+    """
     if (source is None) == (text is None):
         raise KindError("fread takes a path or a file object, or else text=, and just one of them.")
     content: Any
-    content, name = (text, "the text") if source is None else _read(source)
+    content, name = (text, "the text") if source is None else _read(source, spool)
     if isinstance(content, str):
-        content = content.encode(errors="surrogatepass")  # the reader finds them, with their line
+        content = _as_utf8(content)
     elif isinstance(content, bytes | mmap.mmap):
-        content = _recoded(_unpacked(content, name), encoding, name)
+        if not (spool and hasattr(source, "read") and isinstance(source.read(0), str)):  # type: ignore[union-attr]
+            content = _recoded(_unpacked(content, name, spool), encoding, name, spool)
     else:
         raise KindError(f"text= is {shown(content)}; it must be one str. Join lines with '\\n'.")
     skipped = len(codecs.BOM_UTF8) if content[:3] == codecs.BOM_UTF8 else 0
     return np.frombuffer(content, np.uint8)[skipped:], name
+
+
+def _as_utf8(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")  # the reader finds them, with their line
+
+
+def _content(file: Any, spool: str | None) -> Any:
+    """All that is left in a file object. Text that is spooled becomes UTF-8."""
+    if spool is None:
+        return file.read()
+    import tempfile
+
+    with tempfile.TemporaryFile(dir=spool) as copy:
+        while part := file.read(_MAPPED_BYTES):
+            copy.write(_as_utf8(part) if isinstance(part, str) else part)
+        copy.seek(0)
+        return _mapped(copy)
+
+
+def _mapped(file: IO[bytes]) -> _Bytes:
+    if os.fstat(file.fileno()).st_size >= _MAPPED_BYTES:
+        with suppress(OSError):  # not every file system can
+            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    return file.read()
+
+
+def _as_file(content: _Bytes) -> Any:
+    import pyarrow as pa
+
+    return pa.BufferReader(pa.py_buffer(content))
 
 
 def sources_in(source: Source | Iterable[Source] | None) -> list[Source | None]:
@@ -51,60 +88,58 @@ def sources_in(source: Source | Iterable[Source] | None) -> list[Source | None]:
     raise InvalidError("fread was given no files. If they come from a pattern, check it.")
 
 
-def _read(source: object) -> tuple[Any, str]:
+def _read(source: object, spool: str | None) -> tuple[Any, str]:
     if isinstance(source, str) and "\n" in source:
         raise InvalidError(f"{shown(source)} is not a path. To read it as it is, use text=.")
     if isinstance(source, str | os.PathLike):
         with open(os.path.expanduser(source), "rb") as file:
-            name = repr(os.fspath(source))
-            if os.fstat(file.fileno()).st_size >= _MAPPED_BYTES:
-                with suppress(OSError):  # not every file system can
-                    return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), name
-            return file.read(), name
+            content = _mapped(file) if file.seekable() else _content(file, spool)
+            return content, repr(os.fspath(source))
     if not hasattr(source, "read"):
         raise KindError(f"fread reads a path or a file object, and {shown(source)} is neither.")
     try:
-        return source.read(), "the file"
+        return _content(source, spool), "the file"
     except UnicodeDecodeError as error:
-        raise _undecodable(error, "the file", "Open it with its own encoding=") from None
+        remedy = "Open it with its own encoding="
+        raise _undecodable(error, "the file", remedy, knows_line=spool is None) from None
 
 
-def _unzip(content: _Bytes) -> bytes:
+def _unzip(file: Any) -> Any:
     import zipfile
 
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        members = [name for name in archive.namelist() if not re.search("^__MACOSX/|/$", name)]
-        if len(members) != 1:
-            raise InvalidError(
-                f"fread reads a zip archive of one file, and this one holds {listed(members)}. "
-                "Pass the one that you want: fread(zipfile.ZipFile(path).open(name))."
-            )
-        return archive.read(members[0])
+    archive = zipfile.ZipFile(file)
+    members = [name for name in archive.namelist() if not re.search("^__MACOSX/|/$", name)]
+    if len(members) != 1:
+        raise InvalidError(
+            f"fread reads a zip archive of one file, and this one holds {listed(members)}. "
+            "Pass the one that you want: fread(zipfile.ZipFile(path).open(name))."
+        )
+    return archive.open(members[0])
 
 
-def _gunzip(content: _Bytes) -> bytes:
+def _gunzip(file: Any) -> Any:
     import gzip
 
-    return gzip.decompress(content)
+    return gzip.open(file)
 
 
-def _by_arrow(codec: str) -> Callable[[_Bytes], bytes]:
-    def unpack(content: _Bytes) -> bytes:
+def _by_arrow(codec: str) -> Callable[[Any], Any]:
+    def unpack(file: Any) -> Any:
         import pyarrow as pa
 
-        return bytes(pa.input_stream(pa.py_buffer(content), compression=codec).read())
+        return pa.input_stream(file, compression=codec)
 
     return unpack
 
 
-def _unxz(content: _Bytes) -> bytes:
+def _unxz(file: Any) -> Any:
     import lzma
 
-    return lzma.decompress(content)
+    return lzma.open(file)
 
 
 # Known by their first bytes, as a file object has no suffix.
-_ARCHIVES: dict[str, tuple[bytes, Callable[[_Bytes], bytes]]] = {
+_ARCHIVES: dict[str, tuple[bytes, Callable[[Any], Any]]] = {
     "zip": (rb"PK(\x03\x04|\x05\x06)", _unzip),
     "gzip": (rb"\x1f\x8b", _gunzip),
     "bz2": (rb"BZh[1-9](1AY&SY|\x17rE8P)", _by_arrow("bz2")),
@@ -113,14 +148,18 @@ _ARCHIVES: dict[str, tuple[bytes, Callable[[_Bytes], bytes]]] = {
 }
 
 
-def _unpacked(content: _Bytes, name: str) -> _Bytes:
+def _unpacked(content: _Bytes, name: str, spool: str | None) -> _Bytes:
     for kind, (magic, unpack) in _ARCHIVES.items():
         if re.match(magic, content[:10]):
             try:
-                return unpack(content)
+                with unpack(_as_file(content)) as file:
+                    unpacked: _Bytes = _content(file, spool)
+                    return unpacked
             except (Error, MemoryError, ImportError):
                 raise
             except Exception as error:  # each library has several errors of its own
+                if getattr(error, "errno", None) == errno.ENOSPC:
+                    raise
                 raise InvalidError(
                     f"cannot unpack {name}, a {kind} archive: {str(error).rstrip('.')}. "
                     "If it is damaged or truncated, download or write it again."
@@ -155,13 +194,17 @@ def packer_for(path: str | os.PathLike[str]) -> Callable[[Any], Any]:
     return memoryview
 
 
-def _recoded(content: _Bytes, encoding: str, name: str) -> _Bytes:
+def _recoded(content: _Bytes, encoding: str, name: str, spool: str | None) -> _Bytes:
     try:
         if codecs.lookup(encoding).name in ("utf-8", "utf-8-sig"):
             return content
-        return str(content, encoding).encode(errors="surrogatepass")
+        if spool is None:
+            return _as_utf8(str(content, encoding))
+        decoded: _Bytes = _content(io.TextIOWrapper(_as_file(content), encoding, newline=""), spool)
+        return decoded
     except UnicodeDecodeError as error:
-        raise _undecodable(error, name, "Give the encoding= that it was written in") from None
+        remedy = "Give the encoding= that it was written in"
+        raise _undecodable(error, name, remedy, knows_line=spool is None) from None
     except (LookupError, TypeError, ValueError):
         raise InvalidError(
             f"encoding={shown(encoding)} is not one that Python knows. "
@@ -169,10 +212,12 @@ def _recoded(content: _Bytes, encoding: str, name: str) -> _Bytes:
         ) from None
 
 
-def _undecodable(error: UnicodeDecodeError, name: str, remedy: str) -> InvalidError:
+def _undecodable(
+    error: UnicodeDecodeError, name: str, remedy: str, knows_line: bool
+) -> InvalidError:
     before = error.object[: error.start].decode(error.encoding, "replace")
-    line = before.count("\n") + 1
+    place = f"line {before.count(chr(10)) + 1} of {name}" if knows_line else name
     return InvalidError(
-        f"line {line} of {name} has the bytes {error.object[error.start : error.end]!r}, which "
-        f"its encoding does not allow, after {shown(before.rpartition(chr(10))[2])}. {remedy}."
+        f"{place} has the bytes {error.object[error.start : error.end]!r}, which its encoding "
+        f"does not allow, after {shown(before.rpartition(chr(10))[2])}. {remedy}."
     )

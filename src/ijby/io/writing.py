@@ -16,11 +16,14 @@ import numpy as np
 
 from ijby import _native, settings
 from ijby.compute.cast import as_text
+from ijby.compute.text import compact
 from ijby.data.arrays import Array, sequence
+from ijby.data.deferred import row_bytes, rows_per_batch
 from ijby.data.dtypes import NANOSECONDS, STR, DType, Kind
 from ijby.data.frame import Frame
 from ijby.data.pool import Pool
 from ijby.data.python import item
+from ijby.data.rows import Rows
 from ijby.data.vector import Vector
 from ijby.errors import (
     InvalidError,
@@ -191,26 +194,40 @@ def _write(frame: Frame, sink: _Sink, manner: Manner, header: bool, is_continued
     # With one column, no separator hints at the decimal mark.
     sep = manner.sep if len(frame.columns) > 1 else None
     manner = manner._replace(pad_three=(sep == ord(";")) != (manner.dec == ord(",")))
-    names, rows = _legible(frame, manner) if header else (b"", _Rows.of(frame, manner))
+    names, manner = _legible(_ends_of(frame), manner) if header else (b"", manner)
     start += names
-    if start or not (rows.count or is_continued):
+    if start or not (frame.nrow or is_continued):
         sink.write(sink.pack(start))
-    with Progress("fwrite", rows.count, " rows") as bar, closing(_runs(rows, sink.pack)) as runs:
-        for count, content in runs:
-            sink.write(content)
-            bar.advance(count)
+    width = sum(map(row_bytes, frame.columns.values()))
+    step = rows_per_batch(width) if frame.is_stored else max(frame.nrow, 1)
+    with Progress("fwrite", frame.nrow, " rows") as bar:
+        for first in range(0, frame.nrow, step):
+            rows = _Rows.of(frame.take(Rows.between(first, min(first + step, frame.nrow))), manner)
+            with closing(_runs(rows, sink.pack)) as runs:
+                for count, content in runs:
+                    sink.write(content)
+                    bar.advance(count)
 
 
-def _legible(frame: Frame, manner: Manner) -> tuple[bytes, _Rows]:
-    """The header and the rows, with quotes round the names, or else all text, if fread needs so."""
-    rows, quoted = _Rows.of(frame, manner), manner._replace(quoting=_Quoting.ALWAYS)
+def _ends_of(frame: Frame) -> Frame:
+    """The first and last rows: all that fread judges a layout by."""
+    if frame.nrow <= HEAD_LINES + FOOTER_LINES + 1:
+        return frame
+    rows = np.r_[:HEAD_LINES, frame.nrow - FOOTER_LINES - 1 : frame.nrow]
+    return Frame({name: compact(v.take(rows, True)) for name, v in frame.columns.items()})
+
+
+def _legible(frame: Frame, manner: Manner) -> tuple[bytes, Manner]:
+    """The header and the rows' manner. Names, or else all text, are quoted if fread needs so."""
+    names, quoted = list(frame.columns), manner._replace(quoting=_Quoting.ALWAYS)
     if manner.quoting is not _Quoting.NEEDED:
-        return _header(rows.names, manner), rows
+        return _header(names, manner), manner
+    rows = _Rows.of(frame, manner)
     for choice in manner, quoted:
-        header = _header(rows.names, choice)
+        header = _header(names, choice)
         if not _would_be_misread(header, rows, manner.sep):
-            return header, rows
-    return header, _Rows.of(frame, quoted)
+            return header, manner
+    return header, quoted
 
 
 def _header(names: list[str], manner: Manner) -> bytes:

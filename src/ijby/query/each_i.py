@@ -1,22 +1,20 @@
 """`by(EACHI)`: a group for each row of `i`, in batches, so that few pairs are held at once."""
 
 import enum
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
 
-from ijby.compute import reductions, text
-from ijby.compute.exact import concat
+from ijby.compute import reductions
 from ijby.compute.groups import Runs
-from ijby.compute.ordering import is_sorted, sort_rows
+from ijby.compute.ordering import sort_rows
 from ijby.data.arrays import NO_POSITIONS, Mask, check_rows, filled
-from ijby.data.dtypes import Kind as TypeKind
 from ijby.data.frame import Frame
 from ijby.data.rows import Rows
 from ijby.data.vector import Vector
-from ijby.errors import InvalidError, in_clause, listed, shown
 from ijby.expr.nodes import Kind, Node, transform, walk
+from ijby.query.batches import stacked
 from ijby.query.clauses import Item, having
 from ijby.query.grouped import flags_of
 from ijby.query.join import Join
@@ -49,11 +47,6 @@ class Need(enum.Enum):
     ANY_ORDER = "the matches in any order"
     ROW_ORDER = "the matches in row order"
     ALL_AT_ONCE = "all the matches at once"
-
-
-def spans_groups(roots: Iterable[Node]) -> bool:
-    """Whether a group's value depends on the others: on their rows, or on their random draws."""
-    return any(n.kind is Kind.OVER or n.options.get("seed") is not None for n in walk(roots))
 
 
 class EachI:
@@ -94,7 +87,7 @@ class EachI:
             parts.append(select(j, scope, is_grouped=True, one_row=False))
             check_rows(nrow := nrow + parts[-1].nrow, "the result")
         batches = f", in {len(parts):,} batches" if len(parts) > 1 else ""
-        return Frame(_stacked(parts), self._key), f"from {need.value}{batches}"
+        return Frame(stacked(parts), self._key), f"from {need.value}{batches}"
 
     def _need(self, items: list[Item]) -> Need:
         scope = self._scope(0, 0, Need.COUNTS)
@@ -138,7 +131,7 @@ class EachI:
         scope.each_i, scope.plain, scope.sorted_by = each, join.columns.heading, self._key
         scope.keys = self._heads(each)
         if need is not Need.ALL_AT_ONCE:
-            scope.batch = Batch(start, self.count, each.of(Vector.of(join.counts)).data)
+            scope.batch = Batch(start, lambda: self.count, each.of(Vector.of(join.counts)).data)
         return scope
 
     def _heads(self, each: Rows) -> dict[str, Vector]:
@@ -148,37 +141,3 @@ class EachI:
 
 def _reduces_in_any_order(node: Node) -> bool:
     return node.kind is Kind.REDUCTION and node.op in _IN_ANY_ORDER
-
-
-def _stacked(parts: list[Frame]) -> dict[str, Vector]:
-    """A function that returned only None in some batch gave that one no columns, or a blank one."""
-    if len(parts) == 1:
-        return parts[0].columns
-
-    def typed(part: Frame) -> set[str]:
-        return {name for name, vector in part.columns.items() if not vector.is_untyped()}
-
-    model = max(parts, key=lambda part: (len(typed(part)), len(part.columns))).columns
-    for part in parts:
-        lacks_some = part.nrow and part.columns.keys() < model.keys()
-        if lacks_some or not typed(part) <= model.keys():
-            raise InvalidError(
-                f"a function gave the columns {listed(model)} for one group and "
-                f"{listed(part.columns)} for another. Return the same ones, with None for a gap."
-            )
-    columns = {}
-    for name, vector in model.items():
-        with in_clause(f"j, for {shown(name)}"):
-            columns[name] = _joined(
-                [p.columns[name] if name in p.columns else vector.blank(p.nrow) for p in parts]
-            )
-    return columns
-
-
-def _joined(vectors: list[Vector]) -> Vector:
-    """Categories that were made from each batch's own labels get all the labels, sorted."""
-    whole = concat(vectors)
-    grew = whole.dtype.kind is TypeKind.CATEGORY and len(whole.pool) > len(vectors[0].pool)
-    if grew and all(is_sorted([text.every_string(vector.pool)]) for vector in vectors):
-        return text.as_category(text.every_string(whole.pool)).take(whole.data)
-    return whole

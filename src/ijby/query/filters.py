@@ -1,5 +1,7 @@
 """Finds the rows where a condition is true: by binary search of a key or index, or by a scan."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -32,21 +34,36 @@ class Searched(NamedTuple):
     method: str
 
 
-def search(frame: Frame, condition: Node) -> Searched | None:
-    """None if no key or index helps."""
-    if not frame.key and not frame.indices:
-        return None
+class Planned(NamedTuple):
+    ordering: int  # which of them to search
+    bounds: list[tuple[str, Bound]]  # on its first columns
+    rest: list[Node]
+
+
+def planned(
+    frame: Frame, condition: Node, orderings: Sequence[Names], pays: Callable[[int], bool]
+) -> Planned | None:
+    """It looks at no row. `pays` tells whether to search for that many values beats a scan."""
     terms = terms_of(condition)
     bounds: dict[str, list[Bound]] = {}
-    for term in terms:
+    for term in terms if orderings else ():
         if (found := _as_bound(term, frame)) is not None:
             bounds.setdefault(found[0], []).append(found[1])
-    plans = [(_usable(names, bounds, frame.nrow), order) for names, order in frame.orderings()]
-    plan, order = max(plans, key=lambda candidate: len(candidate[0]))
+    plans = [_usable(names, bounds, pays) for names in orderings]
+    plan = max(plans, key=len, default=[])
     rest = [term for term in terms if all(term is not bound.term for _, bound in plan)]
-    if not plan or not all(map(is_row_by_row, rest)):
-        return None
+    return (
+        Planned(plans.index(plan), plan, rest) if plan and all(map(is_row_by_row, rest)) else None
+    )
 
+
+def search(frame: Frame, condition: Node) -> Searched | None:
+    """None if no key or index helps."""
+    orderings = frame.orderings()
+    found = planned(frame, condition, [by for by, _ in orderings], partial(search_pays, frame.nrow))
+    if found is None:
+        return None
+    (_, plan, rest), order = found, orderings[found.ordering][1]
     ranges = Ranges.everything(frame.nrow, 1, order)
     for name, bound in plan:
         narrow = _narrow_to_values if bound.op == "==" else _narrow_to_side
@@ -104,7 +121,9 @@ def _as_bound(term: Node, frame: Frame) -> tuple[str, Bound] | None:
     return left.op, Bound(term, op, values)
 
 
-def _usable(names: Names, bounds: dict[str, list[Bound]], nrow: int) -> list[tuple[str, Bound]]:
+def _usable(
+    names: Names, bounds: dict[str, list[Bound]], pays: Callable[[int], bool]
+) -> list[tuple[str, Bound]]:
     """Equalities on the first columns of an ordering, and then inequalities on the next."""
     plan: list[tuple[str, Bound]] = []
     probes = 1
@@ -113,7 +132,7 @@ def _usable(names: Names, bounds: dict[str, list[Bound]], nrow: int) -> list[tup
         if equality is None:
             return plan + [(name, bound) for bound in bounds.get(name, ())]
         probes *= len(equality.values)
-        if not search_pays(nrow, probes):
+        if not pays(probes):
             break
         plan.append((name, equality))
     return plan

@@ -24,7 +24,7 @@ from ijby.query.selection import Selection
 def grouped(selection: Selection, clause: by, wrap: Wrap) -> tuple[Scope, str]:
     """The selection in groups, and the method that found them."""
     scope = Scope(selection, wrap)
-    names, nodes = _named_groups(clause, scope)
+    names, nodes = named_groups(clause, scope)
     if not nodes:
         return scope, "no columns"
     vectors = columns_of(nodes, scope)
@@ -55,8 +55,9 @@ def _quicker_index(
     frame, rows = selection.frame, selection.rows
     if not frame.indices or selection.is_join or not rows.is_range or rows.count < frame.nrow:
         return None
-    for names, order in frame.indices.items():
+    for names in frame.indices:
         if set(names[: len(own)]) == set(own):
+            order = frame.order_of(names)
             is_sorted = sorts and list(names[: len(own)]) == own
             return (order, is_sorted) if index_pays(vectors, order, is_sorted) else None
     return None
@@ -73,7 +74,7 @@ def _own_name(node: Node, selection: Selection) -> str | None:
     return None
 
 
-def _named_groups(clause: by, scope: Scope) -> tuple[Names, list[Node]]:
+def named_groups(clause: by, scope: Scope) -> tuple[Names, list[Node]]:
     named: list[tuple[str, Node]] = []
     for name, root in clause.items:
         node = scope.expand(root)

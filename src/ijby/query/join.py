@@ -197,15 +197,15 @@ class Join:
         counts = self.counts
         unmatched = int(np.count_nonzero(counts == 0)) if keep_unmatched else 0
         total = int(counts.sum(dtype=np.int64)) + unmatched
-        if total <= self.frame.nrow + self.other.nrow:
+        if total <= self.frame.table_rows + self.other.table_rows:
             return
         hit = which(counts > 0)
         repeats = find_groups([Vector.of(matches.rows_at(matches.starts[hit]))])
         worst = int((repeats.sizes.astype(np.int64) * counts[hit[repeats.firsts]]).argmax())
         row = int(hit[repeats.firsts[worst]])
         raise LimitError(
-            f"the join would give {total:,} rows, more than the {self.frame.nrow:,} + "
-            f"{self.other.nrow:,} of the two tables: {self.described(row)} is in the table "
+            f"the join would give {total:,} rows, more than the {self.frame.table_rows:,} + "
+            f"{self.other.table_rows:,} of the two tables: {self.described(row)} is in the table "
             f"{counts[row]:,} times and in i {repeats.sizes[worst]:,} times. Remove the repeats "
             "from i with .unique(), reduce with by(EACHI), or say on(..., allow_cartesian=True)."
         )

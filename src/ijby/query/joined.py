@@ -2,6 +2,8 @@
 
 from collections.abc import Container
 
+import numpy as np
+
 from ijby.compute.exact import family
 from ijby.compute.ordering import is_sorted
 from ijby.data.dtypes import Kind
@@ -53,5 +55,5 @@ def surviving_key(selection: JoinSelection, rolled: str | None) -> Names:
 def _in_one_order(a: Vector, b: Vector) -> bool:
     """Whether values that are equal in the two also sort alike."""
     if Kind.CATEGORY in (a.dtype.kind, b.dtype.kind):
-        return a.dtype == b.dtype and a.pool is b.pool
+        return a.dtype == b.dtype and all(map(np.array_equal, a.pool.strings, b.pool.strings))
     return family(a.dtype) == family(b.dtype)

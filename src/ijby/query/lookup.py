@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from ijby import _native
 from ijby.compute import lookup
 from ijby.data.arrays import filled
+from ijby.data.deferred import Stored
 from ijby.data.dtypes import BOOL, DATE, INT64, STR
 from ijby.data.frame import Frame
 from ijby.data.python import from_scalar, item
@@ -31,16 +32,21 @@ def _equal_rows(frame: Frame, values: Sequence[object]) -> tuple[int, int] | Non
     for name, value in zip(frame.key, values, strict=False):
         column = frame.columns[name]
         dtype = column.dtype
+        sought: int | bytes
         if type(value) is int and dtype.is_whole and dtype is not BOOL and value in _INT64:
-            start, stop = _native.find_integer(column.numbers, value, start, stop)
+            sought = value
         elif type(value) is str and dtype is STR and (value.isascii() or _is_unicode(value)):
-            start, stop = _native.find_text(column.text, value.encode(), start, stop)
+            sought = value.encode()
         elif type(value) is datetime.date and dtype is DATE:
-            start, stop = _native.find_integer(
-                column.numbers, value.toordinal() - _EPOCH, start, stop
-            )
+            sought = value.toordinal() - _EPOCH
         else:
             return None
+        if type(column) is Stored:
+            start, stop = column.find(sought, start, stop)
+        elif isinstance(sought, int):
+            start, stop = _native.find_integer(column.numbers, sought, start, stop)
+        else:
+            start, stop = _native.find_text(column.text, sought, start, stop)
     return start, stop
 
 

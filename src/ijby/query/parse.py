@@ -6,6 +6,7 @@ from typing import Any, Final
 
 from ijby.errors import InvalidError, KindError, nearest, shown
 from ijby.expr.build import order
+from ijby.query.batches import Numbering
 from ijby.query.clauses import by, having, keyby, let, on
 from ijby.query.trace import Trace
 from ijby.settings import current
@@ -17,7 +18,7 @@ _CLAUSES = (by, having, on)
 class Query:
     """`j` is None if it was left out, and `trace` unless the query is verbose."""
 
-    __slots__ = ("by", "having", "i", "j", "on", "trace")
+    __slots__ = ("by", "having", "i", "j", "numbering", "on", "trace")
 
     def __init__(self, i: Any, j: Any = None, verbose: bool | None = None) -> None:
         self.i = i
@@ -25,7 +26,15 @@ class Query:
         self.by: by | None = None
         self.having: having | None = None
         self.on: on | None = None
+        self.numbering: Numbering | None = None  # if its groups follow those of other queries
         self.trace = Trace() if (current.verbose if verbose is None else verbose) else None
+
+    def but(self, **changes: Any) -> "Query":
+        """A copy with some parts replaced."""
+        query = object.__new__(Query)
+        for name in self.__slots__:
+            setattr(query, name, changes.get(name, getattr(self, name)))
+        return query
 
     @property
     def takes_all_rows(self) -> bool:

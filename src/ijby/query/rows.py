@@ -9,11 +9,10 @@ from ijby.compute.digits import integer_range
 from ijby.compute.exact import described
 from ijby.compute.logic import is_true
 from ijby.compute.sorting import ascends
-from ijby.data.arrays import copied, sequence
+from ijby.data.arrays import Positions, copied, sequence
 from ijby.data.dtypes import BOOL
 from ijby.data.frame import Frame
 from ijby.data.rows import Rows
-from ijby.data.vector import Vector
 from ijby.errors import InvalidError, KindError, PositionError
 from ijby.expr.build import checked_slice, order, to_node
 from ijby.expr.expression import Expr
@@ -27,7 +26,7 @@ from ijby.query.parse import Query
 from ijby.query.scope import Scope, Wrap
 from ijby.query.selection import JoinSelection, Selection
 from ijby.query.turned import turned
-from ijby.query.values import conformed
+from ijby.query.values import Value, conformed
 from ijby.settings import current
 
 
@@ -47,7 +46,7 @@ def rows_of_i(frame: Frame, query: Query, wrap: Wrap) -> Picked | Join:
     if type(i) is Expr and query.on is None and i._node.free:
         return _picked_by(frame, i._node, wrap)
     if isinstance(i, Anti):
-        other, unnamed = _as_table(i.other)
+        other, unnamed = as_table(i.other)
         join = Join.of(frame, other, query.on or DEFAULT_ON, wrap, unnamed)
         rows = join.unmatched_rows()
         return Picked(rows, f"anti join by {join.matches.method}")
@@ -57,7 +56,7 @@ def rows_of_i(frame: Frame, query: Query, wrap: Wrap) -> Picked | Join:
         raise KindError("None picks no rows. For all of them, write a colon: DT[:, ...].")
 
     node = None if isinstance(i, order | slice) else to_node(i)
-    if node is not None and _is_lookup(node, query):
+    if node is not None and is_lookup(node, query):
         return _single_lookup(frame, query) or _join(frame, J(node.op), query, wrap)
     if query.on is not None:
         raise InvalidError(
@@ -82,13 +81,13 @@ def _single_lookup(frame: Frame, query: Query) -> Picked | None:
     return None if pairs is None else Picked(pairs.rows, "binary search of the key", pairs=pairs)
 
 
-def _as_table(i: object) -> tuple[Frame, int]:
+def as_table(i: object) -> tuple[Frame, int]:
     """And how many of its columns were given without names."""
     return (i.frame(), len(i.values)) if isinstance(i, J) else (as_frame(i), 0)
 
 
 def _join(frame: Frame, i: object, query: Query, wrap: Wrap) -> Picked | Join:
-    (other, unnamed), options = _as_table(i), query.on or DEFAULT_ON
+    (other, unnamed), options = as_table(i), query.on or DEFAULT_ON
     pairs = pairs_of(frame, other, options, wrap, unnamed)
     if (found := turned(frame, other, pairs, query)) is not None:
         labels = ", ".join(repr(pair.label) for pair in pairs)
@@ -96,7 +95,7 @@ def _join(frame: Frame, i: object, query: Query, wrap: Wrap) -> Picked | Join:
     return Join(frame, other, options, pairs)
 
 
-def _is_lookup(node: Node, query: Query) -> bool:
+def is_lookup(node: Node, query: Query) -> bool:
     """Values that cannot be positions are looked up, as are any when `on` names a column."""
     if node.kind not in (Kind.CONSTANT, Kind.VALUES):
         return False
@@ -109,8 +108,12 @@ def _is_lookup(node: Node, query: Query) -> bool:
     )
 
 
+def span_of(rows: slice, nrow: int) -> range:
+    return range(*slice(*checked_slice(rows)).indices(nrow))
+
+
 def _sliced(rows: slice, nrow: int) -> Rows:
-    span = range(*slice(*checked_slice(rows)).indices(nrow))
+    span = span_of(rows, nrow)
     if span.step == 1 or len(span) <= 1:
         return Rows.between(span.start, span.start + len(span)) if span else Rows.between(0, 0)
     return Rows.at(sequence(len(span), span.start, span.step), ascending=span.step > 0)
@@ -130,7 +133,24 @@ def one_row(position: int, nrow: int) -> Rows:
     return Rows.between(position % nrow, position % nrow + 1)
 
 
-def _at_positions(positions: Vector, nrow: int) -> Rows:
+def _are_flags(value: Value, node: Node) -> bool:
+    return value.vector.dtype is BOOL and (len(value.vector) > 0 or node.kind is not Kind.VALUES)
+
+
+def checked_positions(value: Value, node: Node, nrow: int, dtype: type) -> Positions:
+    """From 0, and -1 for a missing one. Requires: it is not a flag for each row."""
+    positions = value.vector
+    if _are_flags(value, node):
+        found = "one value" if value.is_single else f"{len(positions):,} values"
+        raise InvalidError(
+            f"a condition needs a value for each of the {nrow:,} rows, and this has {found}. "
+            "Booleans are never repeated; for every second row, write a slice such as 1::2."
+        )
+    if not positions.dtype.is_whole:
+        raise KindError(
+            f"rows are picked by booleans or integers, not by {described(positions)}. To look "
+            "values up in the key, write J(...); for a column, put it second: DT[:, ...]."
+        )
     missing = positions.missing()
     least, most = integer_range(positions.numbers)
     if (
@@ -139,12 +159,12 @@ def _at_positions(positions: Vector, nrow: int) -> Rows:
         and (least < -nrow or most >= nrow)
     ):
         raise _out_of_range(most if most >= nrow else least, nrow)
-    rows = copied(positions.data, np.int32)
+    rows = copied(positions.data, dtype)
     if least < 0:
         rows[rows < 0] += nrow
     if missing is not None:
         rows[missing] = -1
-    return Rows.at(rows, ascending=missing is None and ascends((rows, None)))
+    return rows
 
 
 def _searched(frame: Frame, condition: Node, wrap: Wrap) -> Picked | None:
@@ -165,18 +185,9 @@ def _evaluated(node: Node, scope: Scope) -> Picked:
     if scope.groups.nrow > current.chunk_rows and (rows := filters.scan(node, scope)) is not None:
         return Picked(rows, "scan")
     value = evaluate(node, scope)
-    vector, nrow = value.vector, scope.groups.nrow
-    if vector.dtype is BOOL and (len(vector) or node.kind is not Kind.VALUES):
-        if len(vector) != nrow or value.is_single:
-            found = "one value" if value.is_single else f"{len(vector):,} values"
-            raise InvalidError(
-                f"a condition needs a value for each of the {nrow:,} rows, and this has {found}. "
-                "Booleans are never repeated; for every second row, write a slice such as 1::2."
-            )
-        return Picked(Rows.where(is_true(vector)), "scan")
-    if not vector.dtype.is_whole:
-        raise KindError(
-            f"rows are picked by booleans or integers, not by {described(vector)}. To look values "
-            "up in the key, write J(...); for a column, put it second: DT[:, ...]."
-        )
-    return Picked(_at_positions(vector, nrow), "positions", is_one=value.is_single)
+    nrow = scope.groups.nrow
+    if _are_flags(value, node) and len(value.vector) == nrow and not value.is_single:
+        return Picked(Rows.where(is_true(value.vector)), "scan")
+    at = checked_positions(value, node, nrow, np.int32)
+    is_ascending = ascends((at, None)) and (not len(at) or at.item(0) >= 0)
+    return Picked(Rows.at(at, is_ascending), "positions", is_one=value.is_single)

@@ -13,12 +13,13 @@ from ijby.expr.build import HoldsNode, order
 from ijby.expr.expression import SD
 from ijby.expr.nodes import Kind, Node, walk
 from ijby.query import grouped, update
+from ijby.query.batches import spans_groups
 from ijby.query.clauses import keyby, let
-from ijby.query.each_i import EachI, spans_groups
+from ijby.query.each_i import EachI
 from ijby.query.join import Join
 from ijby.query.parse import Query
 from ijby.query.rows import Picked, rows_of_i
-from ijby.query.scope import Scope, Wrap
+from ijby.query.scope import Batch, Scope, Wrap
 from ijby.query.select import Items, items_of, select
 from ijby.query.selection import Selection
 from ijby.query.trace import counted
@@ -27,14 +28,14 @@ from ijby.query.trace import counted
 def read(frame: Frame, query: Query, wrap: Wrap) -> Any:
     """A Frame, a Vector, or else a Python value."""
     picked = _rows(frame, query, wrap)
-    keep_unmatched = query.on is None or query.on.nomatch != "drop"
+    keep_unmatched = _keeps_unmatched(query)
     source = ""
     if query.j is None and query.by is None and query.having is None:
         result = _selection(frame, picked, keep_unmatched, query).to_frame()
     else:
         with in_clause("j"):
             j = items_of(SD if query.j is None else query.j)
-            _check_use_of_n(frame, query, (node for _, node in j.items if node.args))
+            check_use_of_n(frame, query, (node for _, node in j.items if node.args))
         if _can_batch(query, j):
             result, source = _in_batches(picked, keep_unmatched, query, j, wrap)
         else:
@@ -101,7 +102,7 @@ def _plan(state: State, query: Query) -> update.Change:
             "and no having. Write by(...) instead."
         )
     with in_clause("j"):
-        _check_use_of_n(frame, query, (node for _, node in clause.items if node.args))
+        check_use_of_n(frame, query, (node for _, node in clause.items if node.args))
         is_first = replaces and not frame.columns and not scope.keys
         values = update.values_of(clause, scope, any_length=is_first)
         if state._frame is not frame:
@@ -114,20 +115,34 @@ def _plan(state: State, query: Query) -> update.Change:
         return update.patching(frame, scope.selection.rows, values, conflict)
 
 
-def without_rows(frame: Frame, query: Query, wrap: Wrap) -> Frame:
+def unpicked_rows(frame: Frame, query: Query, wrap: Wrap) -> Rows:
     """The rows that `i` does not pick."""
     picked = _rows(frame, query, wrap)
     if isinstance(picked, Join):
-        return frame.take(picked.unmatched_rows())
+        return picked.unmatched_rows()
     keep = filled(frame.nrow + 1, True, bool)
     keep[picked.rows.positions] = False  # a missing position lands on the spare last flag
-    return frame.take(Rows.where(keep[:-1]))
+    return Rows.where(keep[:-1])
+
+
+def selection_of(frame: Frame, query: Query, wrap: Wrap) -> Selection:
+    """The query as far as `i`."""
+    return _selection(frame, _rows(frame, query, wrap), _keeps_unmatched(query), query)
+
+
+def scope_of(frame: Frame, query: Query, wrap: Wrap) -> Scope:
+    """The query as far as `j`."""
+    return _scope(frame, _rows(frame, query, wrap), _keeps_unmatched(query), query, wrap)
+
+
+def _keeps_unmatched(query: Query) -> bool:
+    return query.on is None or query.on.nomatch != "drop"
 
 
 def _rows(frame: Frame, query: Query, wrap: Wrap) -> Picked | Join:
     with in_clause("i"):
         if "N" in frame.columns and isinstance(query.i, order | HoldsNode):
-            _check_use_of_n(
+            check_use_of_n(
                 frame, query, [query.i.rule if isinstance(query.i, order) else query.i._node]
             )
         picked = rows_of_i(frame, query, wrap)
@@ -177,6 +192,9 @@ def _scope(
         with in_clause("having"):
             scope = grouped.kept_by(scope, query.having)
         _trace_kept(query, scope.groups.count)
+    if (numbering := query.numbering) is not None:
+        scope.batch = Batch(numbering.done, numbering.total)
+        numbering.done += scope.groups.count
     return scope
 
 
@@ -190,7 +208,7 @@ def _trace_kept(query: Query, count: int) -> None:
         query.trace.step("having", f"{counted(count, 'group')} kept")
 
 
-def _check_use_of_n(frame: Frame, query: Query, roots: Iterable[Node]) -> None:
+def check_use_of_n(frame: Frame, query: Query, roots: Iterable[Node]) -> None:
     """In R, a bare N after a count is that column. Here it would quietly be the number of rows."""
     if query.by is None and "N" in frame.columns:
         nodes = walk(roots, lambda node: () if node.kind is Kind.OVER else node.args)

@@ -22,14 +22,14 @@ class Batch(NamedTuple):
     """Some of a query's groups, whose rows may have been left out if only their number matters."""
 
     first: int  # how many groups come before these
-    total: int
-    sizes: Array
+    total: Callable[[], int]
+    sizes: Array | None = None  # if they were left out
 
 
 class Scope:
     """`keys` has the value of each group's columns, and `plain` names those that are the table's.
 
-    Under EACHI, `each_i` is the row of `i` that each group is for, and `batch` is set if
+    Under EACHI, `each_i` is the row of `i` that each group is for. `batch` is set if
     the groups are taken a few at a time.
     After `having`, `before` is the selection that it filtered, with the rows that it kept.
     """
@@ -86,14 +86,18 @@ class Scope:
 
     def may_be_missing(self, source: Source) -> bool:
         """Whether the whole column has a missing value, or the join gives it one."""
-        return source.vector.missing() is not None or not self.selection.rows_of(source).complete
+        return source.vector.has_missing() or not self.selection.rows_of(source).complete
 
     def symbol(self, name: str) -> Value:
         count = self.groups.count
         if name == "I":
-            return self.per_row(Vector.of_positions(self.selection.rows.positions))
+            return self.per_row(self.selection.frame.positions_of(self.selection.rows))
         if name == "N":
-            numbers = (self.batch or self.groups).sizes
+            numbers = (
+                self.groups.sizes
+                if not self.batch or self.batch.sizes is None
+                else self.batch.sizes
+            )
         elif name == "GRP":
             numbers = np.arange(self.first_group, self.first_group + count)
         else:
@@ -108,4 +112,4 @@ class Scope:
     @property
     def group_total(self) -> int:
         """NGRP."""
-        return self.groups.count if self.batch is None else self.batch.total
+        return self.groups.count if self.batch is None else self.batch.total()

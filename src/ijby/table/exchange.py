@@ -53,6 +53,16 @@ class Exchange(State):
         """A Polars DataFrame."""
         return export.to_polars(self._frame)
 
+    def save(self, path: Path) -> None:
+        """Stores the table in a folder, with its key and indexes, for `dt.open`.
+
+        A table that is there is replaced at one stroke. Any other folder is left alone.
+        """
+        from ijby.store.folder import located
+        from ijby.store.writer import Writer
+
+        Writer.creating(located(path), lambda: self._frame).close()
+
     def write_parquet(self, path: Path, compression: str | None = "snappy") -> None:
         """Writes a Parquet file, with the types and the key. `path` is replaced atomically."""
         columnar.write_parquet(self._frame, path, compression)
@@ -83,7 +93,7 @@ class Exchange(State):
     def __reduce__(self) -> tuple[Any, ...]:
         frame = self._frame
         columns = {name: pickling.packed(vector) for name, vector in frame.columns.items()}
-        indices = {names: pickling.read_only(rows) for names, rows in frame.indices.items()}
+        indices = {names: pickling.read_only(frame.order_of(names)) for names in frame.indices}
         return self._unpickled, (columns, frame.key, indices)
 
     @classmethod

@@ -57,7 +57,7 @@ class Queries(State):
                 found = lookup.filtered(self._frame, brackets._node)
             if found is not None:
                 return self._of(found)
-        if is_text(brackets) and means_columns(self._frame, brackets):
+        if is_text(brackets) and means_columns(self._near(brackets), brackets):
             brackets = ALL, brackets
         return self._run(parse(brackets))
 
@@ -87,12 +87,29 @@ class Queries(State):
         if isinstance(query.i, (J, Anti)):
             query.i = computed_lookup(self, query.i)
         if isinstance(query.j, let):
-            run.write(self, query)
+            self._write(query)
             return self
-        result = run.read(self._frame, query, self._of)
+        frame = self._frame
+        if frame.is_stored or (isinstance(query.i, State) and query.i._frame.is_stored):
+            from ijby.batched import reading
+
+            result = reading.read(frame, query, self._of)
+        else:
+            result = run.read(frame, query, self._of)
         if type(result) is Frame:
             return self._of(result)
-        return Column(result) if type(result) is Vector else result
+        return Column(result) if isinstance(result, Vector) else result
+
+    def _write(self, query: Query) -> None:
+        run.write(self, query)
+
+    def _near(self, texts: object) -> Frame:
+        """Enough of the table to tell whether some texts are values of its key."""
+        if not (frame := self._frame).is_stored:
+            return frame
+        from ijby.batched import reading
+
+        return reading.rows_near(frame, texts, self._of)
 
     def __invert__(self) -> Anti:
         return Anti(self)

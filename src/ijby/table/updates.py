@@ -7,7 +7,6 @@ from ijby.compute import keys
 from ijby.compute.convert import as_frame
 from ijby.compute.sorting import is_identity
 from ijby.data.frame import Frame, Names
-from ijby.data.state import State
 from ijby.errors import InvalidError
 from ijby.expr.build import order
 from ijby.keywords import checks_keywords
@@ -18,17 +17,17 @@ from ijby.query.names import names_of
 from ijby.query.parse import ALL, Query, parse
 from ijby.query.scope import Scope
 from ijby.query.selection import Selection
-from ijby.table.queries import computed_lookup, is_text
+from ijby.table.queries import Queries, computed_lookup, is_text
 from ijby.verbs import arrange, bind
 
 
-class Updates(State):
+class Updates(Queries):
     __slots__ = ()
 
     def __setitem__(self, brackets: Any, value: object) -> None:
         query = self._target(brackets)
         query.j = let(assignments(query.j, value))
-        run.write(self, query)
+        self._write(query)
 
     def __delitem__(self, brackets: Any) -> None:
         query = self._target(brackets)
@@ -38,9 +37,12 @@ class Updates(State):
                 "To blank some cells, write DT[i, let(x=None)]."
             )
         if query.j is None:
-            self._change(lambda frame: run.without_rows(frame, query, self._of))
+            self._delete_rows(query)
         else:
             self._change(lambda frame: arrange.without_columns(frame, names_of(frame, [query.j])))
+
+    def _delete_rows(self, query: Query) -> None:
+        self._change(lambda frame: frame.take(run.unpicked_rows(frame, query, self._of)))
 
     def _target(self, brackets: Any) -> Query:
         query = parse((ALL, brackets) if is_text(brackets) else brackets)
@@ -66,7 +68,7 @@ class Updates(State):
     def setkey(self, *names: object) -> Self:
         """Sorts the rows by some columns and marks them as the key. `None` removes the key."""
         with self._writer:
-            key = _chosen(self._frame, "setkey", names)
+            key = chosen_names(self._frame, "setkey", names)
             rows = keys.key_order(self._frame, key)
             if rows is None or is_identity(rows):  # the indexes still hold
                 self._swap(Frame(dict(self._frame.columns), key, self._frame.indices))
@@ -76,7 +78,9 @@ class Updates(State):
 
     def setindex(self, *names: object) -> Self:
         """Keeps the order by some columns, without moving a row. `None` removes all indexes."""
-        return self._change(lambda frame: keys.indexed(frame, _chosen(frame, "setindex", names)))
+        return self._change(
+            lambda frame: keys.indexed(frame, chosen_names(frame, "setindex", names))
+        )
 
     @checks_keywords
     def setorder(self, *columns: object, na_last: bool = True) -> Self:
@@ -107,7 +111,7 @@ class Updates(State):
         return self._change(arranged)
 
 
-def _chosen(frame: Frame, method: str, names: tuple[object, ...]) -> Names:
+def chosen_names(frame: Frame, method: str, names: tuple[object, ...]) -> Names:
     if not names:
         raise InvalidError(f"{method}() needs the names of columns, or None to remove it.")
     return () if len(names) == 1 and names[0] is None else names_of(frame, names)

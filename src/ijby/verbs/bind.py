@@ -16,15 +16,19 @@ from ijby.data.vector import Vector
 from ijby.errors import InvalidError, in_clause, listed, shown
 
 
-def appended(frame: Frame, more: Frame) -> Frame:
-    """Columns match by name, and keep their types if the new values fit."""
-    if not frame.columns or not more.columns:
-        return Frame(dict(more.columns)) if more.columns else frame
+def check_same_names(frame: Frame, more: Frame) -> None:
     if frame.columns.keys() != more.columns.keys():
         raise InvalidError(
             f"the table has the columns {listed(frame.columns)}, and the rows to append have "
             f"{listed(more.columns)}. Give both the same ones, with None where there is no value."
         )
+
+
+def appended(frame: Frame, more: Frame) -> Frame:
+    """Columns match by name, and keep their types if the new values fit."""
+    if not frame.columns or not more.columns:
+        return Frame(dict(more.columns)) if more.columns else frame
+    check_same_names(frame, more)
     columns = {}
     for name, vector in frame.columns.items():
         with in_clause(f"column {shown(name)}"):

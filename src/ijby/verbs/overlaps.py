@@ -103,7 +103,7 @@ def overlapping(
     if y.key[: len(key)] == key:
         in_order = Rows.between(0, y.nrow)
     else:
-        in_order = Rows.at(y.indices[key] if key in y.indices else sort_rows(y.vectors(key)).order)
+        in_order = Rows.at(y.order_of(key) if key in y.indices else sort_rows(y.vectors(key)).order)
     intervals = Frame({name: in_order.of(y.columns[name]) for name in key}, key)
     with in_clause("foverlaps"):
         join = Join.of(intervals, x, options, lambda frame: frame)

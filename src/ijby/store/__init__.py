@@ -1,0 +1,1 @@
+"""Tables on disk. docs/format.md describes what is written."""

@@ -1,0 +1,141 @@
+"""The one writer of a table's folder: its lock, its commits, and the removal of unneeded files."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from ijby.errors import InvalidError, KindError, listed, shown
+from ijby.store.manifest import MANIFEST, SEGMENT_NAME, Version, encoded
+from ijby.store.pages import SUFFIX, append_to
+
+_LOCK = "writer.lock"
+_DRAFT = MANIFEST + ".new"
+
+
+def located(path: object) -> str:
+    """Absolute, so that a table is not lost when the process changes its folder."""
+    if not isinstance(path, str | os.PathLike):
+        raise KindError(f"the path of a folder is needed, not {shown(path)}.")
+    return os.path.abspath(os.path.expanduser(os.fsdecode(path)))
+
+
+def _is_ours(name: str) -> bool:
+    """Whether it is a file that a writer makes, and may therefore remove."""
+    stem, suffix = os.path.splitext(name)
+    return name == _DRAFT or (suffix == SUFFIX and SEGMENT_NAME.fullmatch(stem) is not None)
+
+
+def _sync(path: str) -> None:
+    """Waits until a file, or the list of a folder's files, is on the disk."""
+    is_folder = os.path.isdir(path)
+    if is_folder and os.name == "nt":  # which cannot open one
+        return
+    descriptor = os.open(path, os.O_RDONLY if is_folder else os.O_WRONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+class Folder:
+    """Holds the lock until it is closed or dropped, or its process ends."""
+
+    def __init__(self, path: str) -> None:
+        from filelock import FileLock, Timeout
+
+        self.path = path
+        self._process = os.getpid()
+        self._lock = FileLock(os.path.join(path, _LOCK), timeout=0, thread_local=False)
+        try:
+            self._lock.acquire()
+        except Timeout:
+            raise InvalidError(
+                f"the table in {shown(path)} already has a writer, and may have only one. Close "
+                'that one, or open this with mode="r".'
+            ) from None
+
+    @property
+    def is_writable(self) -> bool:
+        """A forked process does not share the right to write."""
+        return self._process == os.getpid() and self._lock.is_locked
+
+    def close(self) -> None:
+        if self.is_writable:
+            self._lock.release()
+
+    def commit(self, version: Version, durable: set[str]) -> None:
+        """Makes it the table's state, at one stroke. `durable` files are on the disk already.
+
+        If this raises, the state is the one before, unless only the last wait for the disk failed.
+        """
+        if new := version.files() - durable:
+            for name in new:
+                _sync(os.path.join(self.path, name))
+            _sync(self.path)
+        draft = os.path.join(self.path, _DRAFT)
+        with suppress(FileNotFoundError):
+            os.remove(draft)
+        append_to(draft, encoded(version), is_new=True)
+        _sync(draft)
+        os.replace(draft, os.path.join(self.path, MANIFEST))
+        _sync(self.path)
+
+    def files(self) -> set[str]:
+        return set(filter(_is_ours, os.listdir(self.path)))
+
+    def sweep(self, needed: set[str]) -> None:
+        """A reader keeps what it has mapped. A file that cannot go now goes on a later sweep."""
+        with suppress(OSError):
+            if unneeded := self.files() - needed:
+                _sync(self.path)  # or a power cut could bring back a manifest that needs them
+            for name in unneeded:
+                with suppress(OSError):
+                    os.remove(os.path.join(self.path, name))
+
+    def manifest(self) -> bytes | None:
+        with suppress(FileNotFoundError), open(os.path.join(self.path, MANIFEST), "rb") as file:
+            return file.read()
+        return None
+
+
+@contextmanager
+def replacing(path: str) -> Iterator[Folder]:
+    """The folder for a new table, which the block commits. If it fails, all is as it was."""
+    is_new = not os.path.lexists(path)
+    if is_new:
+        os.mkdir(path)
+    else:
+        _check_replaceable(path)
+    folder = Folder(path)
+    try:
+        before, files = folder.manifest(), folder.files()
+        try:
+            if is_new:
+                _sync(os.path.dirname(path))
+            yield folder
+        except BaseException:
+            if folder.manifest() == before:
+                folder.sweep(files if before is not None else set())
+            raise
+    except BaseException:
+        if is_new and folder.manifest() is None:
+            with suppress(OSError):
+                os.remove(os.path.join(path, _LOCK))
+                os.rmdir(path)
+        folder.close()
+        raise
+
+
+def _check_replaceable(path: str) -> None:
+    """It must be a table, what is left of an unfinished one, or empty."""
+    if not os.path.isdir(path):
+        raise InvalidError(
+            f"{shown(path)} is a file, and would be lost. A table is a folder: give a new path."
+        )
+    names = os.listdir(path)
+    others = sorted(name for name in names if name != _LOCK and not _is_ours(name))
+    if others and MANIFEST not in names:
+        raise InvalidError(
+            f"{shown(path)} is not a table, and is left alone: it holds {listed(others)}. "
+            "Give a new path, or an empty folder."
+        )

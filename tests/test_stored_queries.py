@@ -1,0 +1,251 @@
+"""A stored table, taken a few rows at a time, answers as the same table in memory does."""
+
+import datetime
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from storage import batchings, contents, every_type, is_close, on_disk, saved
+from strategies import TYPES, tables, values
+
+import ijby as dt
+from ijby import EACHI, GRP, NGRP, SD, DataTable, I, J, N, by, f, fi, having, keyby, let, on, order
+from ijby.settings import override
+
+pytestmark = pytest.mark.usefixtures("quick_disk")
+
+KEYS = ("int8", "int64", "float64", "str", "category", "date", "bool")
+
+
+@st.composite
+def ledgers(draw):
+    """A table, perhaps with a key or an index, whose numbers round alike however they are added."""
+    table = draw(tables(g=KEYS, h=KEYS, min_size=1, max_size=24))
+    numbers = st.lists(st.none() | st.integers(-9, 9), min_size=len(table), max_size=len(table))
+    table[:, let(n=dt.Column(draw(numbers), int), x=dt.Column(draw(numbers), float) / 4)]
+    method, names = (
+        draw(st.sampled_from(["setkey", "setindex"])),
+        draw(st.sampled_from(["", "g", "gh", "gn"])),
+    )
+    return getattr(table, method)(*names) if names else table
+
+
+def outcome(query, table):
+    try:
+        return contents(query(table))
+    except dt.Error as error:
+        return type(error).__name__
+
+
+def agree(table, batching, *queries):
+    expected = [outcome(query, table) for query in queries]
+    with override(**batching), on_disk(table) as (stored, _):
+        for query, answer in zip(queries, expected, strict=True):
+            found = outcome(query, stored)
+            assert is_close(found, answer), (found, answer)
+
+
+REDUCTIONS = {
+    "N": N,
+    "GRP": GRP * 100 + NGRP,
+    "range": f.n.max() - f.n.min(),
+    "weighted": f.x.weighted_mean(f.n.abs()),
+    "cov": dt.cov(f.n, f.x),
+    "corr": dt.corr(f.n, f.x),
+    "least": f.h.min(),
+    "where": I.max(),
+    **{
+        f"{name}{method}{skipna}": getattr(f[name], method)(skipna=skipna)
+        for name, method in [
+            *zip(
+                "nx" * 4, ["sum", "mean", "mean", "sum", "var", "std", "count", "prod"], strict=True
+            )
+        ]
+        for skipna in (True, False)
+    },
+    **{f"{m}{s}": getattr(f.n > 0, m)(skipna=s) for m in ("any", "all") for s in (True, False)},
+}
+IN_ORDER = {
+    f"{method}{skipna}": getattr(f.n, method)(skipna=skipna)
+    for method in ("first", "last", "argmin", "argmax")
+    for skipna in (True, False)
+}
+GROUPINGS = [(), (by("g"),), (keyby("h", "g"),), (by("g", odd=f.n % 2), having(N > 1))]
+
+
+@given(
+    ledgers(),
+    st.sampled_from([slice(None), f.n > -5, f.n > 99]),
+    st.sampled_from(GROUPINGS),
+    batchings,
+)
+def test_reductions(table, i, clauses, batching):
+    agree(
+        table,
+        batching,
+        lambda t: t[i, REDUCTIONS | IN_ORDER, *clauses],
+        lambda t: t[i, N, *clauses],
+    )
+
+
+@given(
+    tables(v=TYPES, min_size=1), st.sampled_from(["sum", "mean", "min", "max", "last"]), batchings
+)
+def test_reductions_of_every_type(table, method, batching):
+    if "float" not in str(table.dtypes["v"]) or method not in ("sum", "mean"):
+        agree(table, batching, lambda t: t[:, {"v": getattr(f.v, method)()}])
+
+
+def test_a_sum_may_pass_int64_on_its_way(tmp_path):
+    table = saved(DataTable(v=[2**63 - 1, 2**63 - 1, 1 - 2**63]), tmp_path)
+    with override(batch_rows=2):
+        assert table[:, f.v.sum()] == 2**63 - 1
+        with pytest.raises(OverflowError):
+            table[:, f.v.abs().sum()]
+
+
+def test_variances_keep_their_digits_across_batches(tmp_path):
+    values = 1e12 + np.arange(1000) % 7
+    table = saved(DataTable(v=values, same=0.1), tmp_path)
+    with override(batch_rows=30):
+        assert table[:, f.v.var()] == pytest.approx((values - 1e12).var(ddof=1), rel=1e-12)
+        assert table[:, [f.same.var(), dt.corr(f.v, f.same)]].rows() == [(0.0, None)]
+
+
+ANY_J = [
+    SD[-1],
+    [I, GRP, NGRP, f.n.cumsum(), f.x.median()],
+    {"u": f.h.uniqueN(), "d": f.x - f.x.mean()},
+    lambda n, GRP, NGRP: {"type": str(n.dtype), "share": GRP / NGRP} if len(n) > 1 else None,
+    lambda SD: SD[::-1, ["n"]],
+    {"over": f.n.sum().over("h").max()},
+]
+
+
+@given(
+    ledgers(),
+    st.sampled_from([slice(None), f.n != 0]),
+    st.sampled_from(ANY_J),
+    st.sampled_from(GROUPINGS),
+    batchings,
+)
+def test_any_j_by_group(table, i, j, clauses, batching):
+    agree(table, batching, lambda t: t[i, j, *clauses])
+
+
+@given(ledgers(), batchings, st.data())
+def test_rows_by_position_and_condition(table, batching, data):
+    g, other = (data.draw(values(str(table.dtypes["g"]), missing=False)) for _ in range(2))
+    positions = data.draw(st.lists(st.none() | st.integers(-len(table), len(table) - 1)))
+    span = data.draw(st.slices(len(table)))
+    choices = [span, positions, -1, N - 1, len(table), f.x.argmax(), order(-f.n), f.x > f.x.mean()]
+    choices += [f.g == g, f.g >= g, (f.g == g) & (f.n < 3), f.g.isin([g, other, None]), I % 2 == 0]
+    choices += [f.n > f.n.median(), f.n.abs() % len(table), [True] * len(table), [True], f.x]
+    for i in data.draw(st.lists(st.sampled_from(choices), min_size=4, max_size=4)):
+        agree(
+            table,
+            batching,
+            lambda t, i=i: t[i],
+            lambda t, i=i: t[i, I],
+            lambda t, i=i: t[i, ["g", "x"]],
+        )
+
+
+JOINS = [
+    on("g"),
+    on("g", nomatch="drop", match_na=False),
+    on("g", "h", mult="last"),
+    on("g", nomatch="raise"),
+    on("g", allow_cartesian=True),
+    on("g", validate="1:m"),
+    on("g", f.n >= fi.n),
+    on(f.n < fi.n, mult="first"),
+    on("n", roll=True),
+    on("g", "n", roll=2),
+    on("g", "n", roll="nearest"),
+    on("g", "n", roll=-np.inf, rollends=(False, True)),
+    on("g", "h", roll=True),
+]
+
+
+@given(ledgers(), st.sampled_from(JOINS), batchings, st.data())
+def test_joins(table, clause, batching, data):
+    rows = data.draw(st.lists(st.none() | st.integers(0, len(table) - 1), min_size=1, max_size=6))
+    other = table[
+        dt.Column(rows, int), {"g": f.g, "h": f.h, "n": f.n + dt.rowid() % 3, "w": dt.rowid() % 2}
+    ]
+    sums = {"N": N, "x": f.x.sum(), "top": I.max()}
+
+    def unkeyed(result):
+        """A join's groups that happen to be in order may or may not be known to be."""
+        return result.setkey(None)
+
+    agree(
+        table,
+        batching,
+        lambda t: t[other, clause],
+        lambda t: t[other, I, clause],
+        lambda t: t[~other, clause],
+        lambda t: t[other, sums, clause],
+        lambda t: unkeyed(t[other, sums, by("w", "x"), clause]),
+        lambda t: unkeyed(t[other, f.x.last(), by("w"), clause]),
+        lambda t: t[other, sums | {"m": f.x.median()}, by(EACHI), clause],
+        lambda t: unkeyed(other[t, {"N": N, "x": fi.x.last(), "at": I.max()}, by("w"), clause]),
+    )
+
+
+@given(tables(a=KEYS, b=KEYS, min_size=1, max_size=20), st.integers(1, 5), st.data())
+def test_a_lookup_in_a_column_of_many_pieces(table, rows, data):
+    table.setkey("a", "b")
+    a, b = (data.draw(values(str(table.dtypes[name]))) for name in "ab")
+    with override(batch_rows=rows, batch_bytes=2), on_disk(table[::-1]) as (stored, _):
+        stored.setkey("a", "b")
+        for i in J(a), J(a, b), J([a]), *([] if a is None else [f.a == a]):
+            assert contents(stored[i]) == contents(table[i])
+
+
+@pytest.mark.parametrize("rows", [0, 5, 3000])
+def test_every_type_is_read_back(rows, tmp_path):
+    table = every_type(max(rows, 5))[:rows].setkey("str").setindex("date", "category")
+    stored = saved(table, tmp_path, "r")
+
+    assert isinstance(stored, DataTable)
+    assert contents(stored) == contents(table)
+    assert contents(stored[::-7]) == contents(table[::-7])
+    assert (repr(stored), stored._repr_html_()) == (repr(table), table._repr_html_())
+    assert contents(pickle.loads(pickle.dumps(stored))) == contents(table)
+    assert stored.to_arrow().equals(table.to_arrow())
+
+
+def test_verbs_and_files_take_a_stored_table(tmp_path):
+    table = DataTable(g=list("abab"), day=datetime.date(2031, 1, 2), v=[1, None, 3, 4], key="g")
+    stored = saved(table, tmp_path / "table", "r")
+    for verb in [
+        lambda t: t.unique("g"),
+        lambda t: t.describe(),
+        lambda t: t.melt(["g", "day"]),
+        lambda t: t.merge(t, on="v"),
+        lambda t: dt.rbindlist([t, t]),
+        lambda t: t.dcast("day", "g", f.v.sum()),
+        lambda t: t["a"],
+        lambda t: t["v"].cumsum(),
+        lambda t: t.copy()[f.v > 1, let(v=0, w=f.g)].setorder(-f.v),
+    ]:
+        assert contents(verb(stored)) == contents(verb(table))
+    with override(batch_rows=3):
+        dt.fwrite(stored, tmp_path / "table.csv")
+        stored.write_parquet(tmp_path / "table.parquet")
+    assert dt.fread(tmp_path / "table.csv").equals(table)
+    assert dt.read_parquet(tmp_path / "table.parquet").equals(table)
+    assert stored.equals(table)
+
+
+def test_verbose_names_the_method(tmp_path, capsys):
+    table = saved(DataTable(g=[1, 1, 2, 3], v=[4, 3, 2, 1], key="g"), tmp_path)
+    with override(batch_rows=2, verbose=True):
+        table[f.g >= 2], table[:, f.v.sum(), by("v")], table[:, f.v.median(), by("g")]
+    out = capsys.readouterr().out
+    for words in "2 of 4 rows left to read", "merged over batches", "from batches of the key":
+        assert words in out
