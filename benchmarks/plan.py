@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from benchmarks.kinds import KINDS, STANDARD
-from benchmarks.queries import BESIDE, GROUP_BYS, JOINS, SCORED, SPELT
+from benchmarks.queries import BESIDE, GROUP_BYS, JOINS, ON_DISK, SCORED, SPELT
 from benchmarks.run import Case
 from benchmarks.tables import MAX_ROWS, MIN_ROWS
 
@@ -14,6 +14,7 @@ PARTS = {
     "small": "set, updates, import, and the spellings of one query",
     "growth": "nonequi, melt, dcast, rolling and overlap at a tenth of the rows",
     "large": "the group-bys and roll at ten times the rows",
+    "disk": "a stored table of ten times the rows, beside DuckDB's file and Parquet",
 }
 
 HEAVY = ("g3", "g5", "g6", "g8", "g10", "j3", "j5", "sparse_group", "sparse_join", "sort", "roll")
@@ -41,3 +42,5 @@ def cases(part: str, data: Sequence[str], rows: int) -> Iterator[Case]:
             yield from standard(["nonequi", *BESIDE], "alone", rows // 10, rows)
         case "large":
             yield from standard([*GROUP_BYS, "roll"], "alone", rows, rows * 10)
+        case "disk":
+            yield from standard(list(ON_DISK), "time", rows * 10)

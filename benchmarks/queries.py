@@ -5,6 +5,7 @@ from dataclasses import dataclass
 TINY_REPEATS = 2_000
 WINDOW = 50
 CELLS_SET = 20_000
+SOUGHT_ID = 777
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +73,11 @@ BESIDE = _named(
     Query("overlap", "spells that meet windows, by sym", ("spells", "windows"), sample="size"),
 )
 
+ON_DISK = _named(
+    Query("disk_lookup", "open, and find the rows of one id", ("ledger",)),
+    Query("disk_sum", "open, and sum amount by sym", ("ledger",), inexact=("amount",)),
+)
+
 IN_PLACE = _named(
     Query("set", "20,000 single cells set", ("cells",), per_row=True),
     Query("update", "100 times: update 1,000 rows by position", ("cells",)),
@@ -95,7 +101,7 @@ SPELT = _named(
     Query("add", "bring v2 into x", ("x", "medium"), per_row=True, spellings=("let", "j")),
 )
 
-QUERIES = SCORED | BESIDE | IN_PLACE | SPELT
+QUERIES = SCORED | BESIDE | ON_DISK | IN_PLACE | SPELT
 
 GROUP_BYS = tuple(f"g{number}" for number in range(1, 11))
 JOINS = tuple(f"j{number}" for number in range(1, 6))

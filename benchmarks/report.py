@@ -6,7 +6,7 @@ from statistics import geometric_mean
 
 from benchmarks.digest import LONG_ROWS
 from benchmarks.kinds import KINDS, STANDARD
-from benchmarks.queries import BESIDE, CORE, QUERIES, SCORED, SPELT
+from benchmarks.queries import BESIDE, CORE, ON_DISK, QUERIES, SCORED, SPELT
 from benchmarks.record import Record
 from benchmarks.run import CONTENDER, OURS, SLOW, Case, Outcome, best_peer
 
@@ -28,7 +28,7 @@ def report(record: Record) -> str:
     if record.borrowed:
         blocks.append("**Not from one run:** the peers' figures were saved earlier.")
     blocks.append(METHOD)
-    for section in _times, _other_data, _memory, _growth, _threads, _spellings, _small:
+    for section in _times, _other_data, _memory, _growth, _threads, _spellings, _small, _disk:
         blocks += section(record)
     return "\n\n".join(blocks)
 
@@ -53,22 +53,34 @@ def _times(record: Record) -> Iterator[str]:
     for names in SCORED, BESIDE:
         if not (rows := measured(record, names)):
             continue
-        engines, scored = _engines(rows), scores(rows)
         yield (
             "Milliseconds. A score is the fastest peer's time over ijby's."
             if names is SCORED
             else "Milliseconds for other work, which is not in the mean."
         )
-        yield _table(
-            ["Query", "", *map(TITLES.get, engines), "Score"],
-            (
-                [name, QUERIES[name].about, *_cells(row, engines, 1e3), _ratio(scored.get(name))]
-                for name, row in rows.items()
-            ),
-            left=2,
-        )
-        if scored and names is SCORED:
+        yield _race(rows)
+        if names is SCORED and (scored := scores(rows)):
             yield _summary(scored)
+
+
+def _race(rows: Rows) -> str:
+    engines, scored = _engines(rows), scores(rows)
+    lines = (
+        [name, QUERIES[name].about, *_cells(row, engines, 1e3), _ratio(scored.get(name))]
+        for name, row in rows.items()
+    )
+    return _table(["Query", "", *map(TITLES.get, engines), "Score"], lines, left=2)
+
+
+def _disk(record: Record) -> Iterator[str]:
+    size = record.rows * 10
+    found = {name: record.results.get(Case(name, STANDARD, size)) for name in ON_DISK}
+    if rows := {name: outcomes for name, outcomes in found.items() if outcomes}:
+        yield (
+            f"Milliseconds on {size:,} stored rows, in the system's cache. DuckDB reads its own "
+            "file, and Polars uncompressed Parquet."
+        )
+        yield _race(rows)
 
 
 def _summary(scored: Mapping[str, float]) -> str:
@@ -201,7 +213,7 @@ def _milliseconds(seconds: Iterable[float]) -> list[str]:
 
 
 def _number(number: float) -> str:
-    return f"{number:.{1 if number < 10 else 0}f}"
+    return f"{number:.{2 if number < 1 else 1 if number < 10 else 0}f}"
 
 
 def _ratio(ratio: float | None) -> str:

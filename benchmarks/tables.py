@@ -173,6 +173,13 @@ def _long(random: Generator, n: int) -> pa.Table:
     return pa.table({"id": ids, "variable": variable, "value": _floats(random, n)})
 
 
+def _ledger(random: Generator, n: int) -> pa.Table:
+    """In the order of `id`, so that the peers' statistics lead them to one block."""
+    ids = np.sort(_draw(random, n // 10, n)).astype(np.int64)
+    sym = text(_draw(random, 1_000, n), 1_000, digits=4)
+    return pa.table({"id": ids, "sym": sym, "amount": _floats(random, n)})
+
+
 _BUILDERS: dict[str, Callable[[Generator, int], pa.Table]] = {
     "g": _g,
     "tiny": lambda random, n: _g(random, 1_000),
@@ -189,6 +196,7 @@ _BUILDERS: dict[str, Callable[[Generator, int], pa.Table]] = {
     "spells": _spells,
     "wide": _wide,
     "long": _long,
+    "ledger": _ledger,
     "cells": lambda random, n: pa.table({"value": _floats(random, n)}),
 }
 

@@ -5,6 +5,7 @@ import gc
 import importlib
 import json
 import sys
+import tempfile
 import time
 from pathlib import Path
 from typing import Any
@@ -19,8 +20,9 @@ from benchmarks.queries import QUERIES
 
 
 class Worker:
-    def __init__(self, engine: Engine) -> None:
-        self.engine = engine
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.engine: Engine = importlib.import_module(f"benchmarks.engines.with_{name}").ENGINE
         self.loaded: dict[str, tuple[str, Any]] = {}
 
     def count(self, query: str, data: str) -> int:
@@ -40,6 +42,8 @@ class Worker:
             Path(path).unlink(missing_ok=True)
         if name in ("csv", "target"):
             return Path(path)
+        if name == "ledger":
+            return self._stored(Path(path))
         if name == "probes":
             return tables.read(Path(path))["k"].to_pylist()
         if name not in self.loaded or self.loaded[name][0] != path:
@@ -50,6 +54,15 @@ class Worker:
         if self.from_arrow:
             return table.select(ARROW_COLUMNS.get(self.query.name, table.column_names))
         return self.engine.prepare(self.query.name, table)
+
+    def _stored(self, source: Path) -> Path:
+        path = source.with_suffix(f".{self.name}")
+        if not path.exists():
+            with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+                self.engine.store(table := tables.read(source), Path(folder, path.name))
+                Path(folder, path.name).rename(path)
+            tables.settle(len(table))
+        return path
 
     def release(self) -> None:
         pa.default_memory_pool().release_unused()
@@ -76,7 +89,7 @@ class Worker:
 
 
 if __name__ == "__main__":
-    worker = Worker(importlib.import_module(f"benchmarks.engines.with_{sys.argv[1]}").ENGINE)
+    worker = Worker(sys.argv[1])
     gc.freeze()  # so that collecting between runs need not visit every module
     for line in sys.stdin:
         request, *arguments = line.rstrip("\n").split("\t")

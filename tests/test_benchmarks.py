@@ -21,12 +21,14 @@ def test_ijby_agrees_with_the_python_peers(tmp_path, capsys):
     saved, drawn = tmp_path / "results.json", tmp_path / "scores.svg"
     names = [name for name in QUERIES if name not in REPEATED]
     data = "standard,turned,missing,distinct,arrow"  # those with spellings of their own
-    options = f"--rows {MIN_ROWS} --runs 1 --data {data} --peers polars,duckdb,pandas"
+    options = f"--rows {MIN_ROWS} --runs 1 --parts time,disk --data {data}"
+    options += " --peers polars,duckdb,pandas"
 
     assert main([*names, *options.split(), "--save", str(saved)]) == 0
 
     printed = capsys.readouterr().out
     assert f"Geometric mean of the {len(SCORED) - len(REPEATED)} scored" in printed
+    assert "| disk_sum |" in printed
     for outcomes in Record.read(saved).results.values():
         assert len(outcomes) > 1
         assert all(outcome.digests for outcome in outcomes.values())

@@ -7,6 +7,7 @@ the engine's own operations: grouping or searching by hand in NumPy would time N
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -33,6 +34,8 @@ class Engine:
     """The columns that matter in an answer with a value for each row."""
     prepare: Callable[[str, Any], Any] = lambda query, table: table
     """What a run of the named query is given in place of a loaded table."""
+    store: Callable[[pa.Table, Path], None] | None = None
+    """Writes `ledger` in the engine's own format. Its queries are given that path."""
 
     def spellings(self, query: str, data: str) -> tuple[Spelling, ...]:
         found = self.queries.get(f"{query}/{data}") or self.queries.get(query, ())

@@ -9,7 +9,7 @@ import pyarrow as pa
 from duckdb import DuckDBPyRelation
 
 from benchmarks.engines import Engine, Spelling, repeated
-from benchmarks.queries import WINDOW
+from benchmarks.queries import SOUGHT_ID, WINDOW
 from benchmarks.tables import labels, plain_text
 
 Rows = tuple[tuple[str, ...], list[tuple[Any, ...]]]
@@ -83,6 +83,28 @@ def fread(csv: Path) -> DuckDBPyRelation:
     return database.read_csv(str(csv)).materialize()
 
 
+def store(table: pa.Table, path: Path) -> None:
+    with duckdb.connect(path) as file:
+        file.register("source", plain_text(table))
+        file.register("labels", pa.table({"label": labels(table)["sym"]}))
+        file.execute("CREATE TYPE symbol AS ENUM (FROM labels)")
+        file.execute("CREATE TABLE ledger AS SELECT id, sym::symbol AS sym, amount FROM source")
+
+
+def on_file(text: str) -> Spelling:
+    """To attach a file to a running database is quicker than to start one on it."""
+
+    def run(path: Path) -> Rows:
+        quoted = str(path).replace("'", "''")
+        database.execute(f"ATTACH '{quoted}' AS file (READ_ONLY)")
+        rows = database.execute(text).fetchall()
+        names = tuple(column[0] for column in database.description)
+        database.execute("DETACH file")
+        return names, rows
+
+    return run
+
+
 QUERIES = {
     "g1": sql("SELECT id1, sum(v1) AS v1 FROM g GROUP BY ALL"),
     "g2": sql("SELECT id1, id2, sum(v1) AS v1 FROM g GROUP BY ALL"),
@@ -134,6 +156,8 @@ QUERIES = {
         "AS value FROM quotes "
         f"WINDOW w AS (PARTITION BY sym ORDER BY t ROWS {WINDOW - 1} PRECEDING)"
     ),
+    "disk_lookup": on_file(f"FROM file.ledger WHERE id = {SOUGHT_ID}"),
+    "disk_sum": on_file("SELECT sym, sum(amount) AS amount FROM file.ledger GROUP BY sym"),
     "group_update/missing": sql(
         "SELECT g.rowid AS row, v3 - mean AS value "
         "FROM g JOIN (SELECT id6 AS k, avg(v3) AS mean FROM g GROUP BY id6) "
@@ -149,4 +173,5 @@ ENGINE = Engine(
     from_arrow=database.register,
     above=lambda answer, column, least: answer.filter(f"{column} > {least}"),
     value=lambda answer: answer,
+    store=store,
 )

@@ -5,7 +5,7 @@ import pyarrow as pa
 
 import ijby as dt
 from benchmarks.engines import Engine, Spelling, cells, rename_clashes, repeated
-from benchmarks.queries import IN_PLACE, WINDOW
+from benchmarks.queries import IN_PLACE, SOUGHT_ID, WINDOW
 from benchmarks.tables import plain_text
 from ijby import EACHI, SD, DataTable, I, J, N, by, f, fi, let, on, order, rowid
 
@@ -99,6 +99,8 @@ QUERIES = {
     "j3/turned": turned("id2", nomatch="na"),
     "j4/turned": turned("id5"),
     "j5/turned": turned("id3"),
+    "disk_lookup": lambda path: dt.open(path)[J(SOUGHT_ID)],
+    "disk_sum": lambda path: dt.open(path)[:, {"amount": f.amount.sum()}, by("sym")],
     "set": set_cells,
     "update": update,
     "setkey": lambda g: g.setkey("id3", "id4"),
@@ -157,4 +159,5 @@ ENGINE = Engine(
     from_arrow=lambda name, table: DataTable(table),
     above=lambda answer, column, least: answer[f[column] > least],
     prepare=prepare,
+    store=lambda table, path: load("ledger", table).setkey("id").save(path),
 )

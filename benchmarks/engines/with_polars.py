@@ -9,7 +9,7 @@ import pyarrow as pa
 from polars import col
 
 from benchmarks.engines import Engine, Spelling, repeated
-from benchmarks.queries import WINDOW
+from benchmarks.queries import SOUGHT_ID, WINDOW
 from benchmarks.tables import labels
 
 IDS = ["id1", "id2", "id3", "id4", "id5", "id6"]
@@ -147,6 +147,8 @@ QUERIES = {
         *lazy(lambda long: long.pivot("variable", VARIABLES, index="id", values="value")),
     ),
     "rolling": lazy(lambda q: q.with_columns(value=col.price.rolling_mean(WINDOW).over("sym"))),
+    "disk_lookup": lazy(lambda path: pl.scan_parquet(path).filter(col.id == SOUGHT_ID)),
+    "disk_sum": lazy(lambda path: pl.scan_parquet(path).group_by("sym").agg(col.amount.sum())),
     "j3/turned": lazy(lambda x, medium: x.join(medium, on="id2", how="right")),
     "sort/missing": lazy(lambda g: g.sort("id3", "id4", nulls_last=True)),
     "rowid/missing": (
@@ -162,4 +164,6 @@ ENGINE = Engine(
     from_arrow=lambda name, table: pl.from_arrow(table, rechunk=False),
     above=lambda answer, column, least: answer.filter(col(column) > least),
     prepare=prepare,
+    # Uncompressed, which is the quickest to read from the system's cache.
+    store=lambda table, path: load("ledger", table).write_parquet(path, compression="uncompressed"),
 )

@@ -37,7 +37,10 @@ def allocate(size: int, dtype: DTypeLike) -> Array:
     import pyarrow as pa
 
     # Arrow's pool keeps freed pages for a moment, which saves faulting them in for each query.
-    return np.frombuffer(pa.allocate_buffer(size * np.dtype(dtype).itemsize), dtype)
+    # Its system pool does not, and asks for aligned blocks, which glibc fails to use again.
+    if (pool := pa.default_memory_pool()).backend_name == "system":
+        return np.empty(size, dtype)
+    return np.frombuffer(pa.allocate_buffer(size * np.dtype(dtype).itemsize, pool), dtype)
 
 
 def filled(size: int, value: object, dtype: DTypeLike) -> Array:
