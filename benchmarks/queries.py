@@ -5,7 +5,6 @@ from dataclasses import dataclass
 TINY_REPEATS = 2_000
 WINDOW = 50
 CELLS_SET = 20_000
-SOUGHT_ID = 777
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,8 +73,10 @@ BESIDE = _named(
 )
 
 ON_DISK = _named(
-    Query("disk_lookup", "open, and find the rows of one id", ("ledger",)),
+    Query("disk_lookup", "200 times: open, and find one id", ("ledger", "ids")),
     Query("disk_sum", "open, and sum amount by sym", ("ledger",), inexact=("amount",)),
+    Query("raw_lookup", "the lookups, with Parquet uncompressed", ("ledger", "ids")),
+    Query("raw_sum", "the sum, with Parquet uncompressed", ("ledger",), inexact=("amount",)),
 )
 
 IN_PLACE = _named(

@@ -78,7 +78,7 @@ def _disk(record: Record) -> Iterator[str]:
     if rows := {name: outcomes for name, outcomes in found.items() if outcomes}:
         yield (
             f"Milliseconds on {size:,} stored rows, in the system's cache. DuckDB reads its own "
-            "file, and Polars uncompressed Parquet."
+            "file, and Polars the Parquet that it writes by default."
         )
         yield _race(rows)
 

@@ -197,6 +197,7 @@ _BUILDERS: dict[str, Callable[[Generator, int], pa.Table]] = {
     "wide": _wide,
     "long": _long,
     "ledger": _ledger,
+    "ids": lambda random, n: pa.table({"k": _draw(random, n // 10, 200)}),
     "cells": lambda random, n: pa.table({"value": _floats(random, n)}),
 }
 

@@ -44,7 +44,7 @@ class Worker:
             return Path(path)
         if name == "ledger":
             return self._stored(Path(path))
-        if name == "probes":
+        if name in ("probes", "ids"):
             return tables.read(Path(path))["k"].to_pylist()
         if name not in self.loaded or self.loaded[name][0] != path:
             self.loaded.pop(name, None)

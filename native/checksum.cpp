@@ -3,6 +3,7 @@
 
 #include "bind.h"
 #include "parallel.h"
+#include "utf8.h"
 
 namespace ijby {
 namespace {
@@ -109,6 +110,29 @@ bool are_sound(const Pages& pages, In<i64> begins, In<i64> ends) {
   return sound;
 }
 
+// Whether the strings that some codes refer to, in a pool within the pages, can be trusted: their
+// offsets and bytes have their checksums, the offsets lie in the pool, and the bytes are UTF-8.
+bool are_sound_strings(const Pages& pages, In<i64> offsets, In<u8> text, In<i32> codes) {
+  const auto is_intact = [&](const void* start, size_t size) {
+    const i64 at = static_cast<const u8*>(start) - pages.bytes.data();
+    return size == 0 || is_sound(pages, at, at + i64(size));
+  };
+  const auto is_string = [&](size_t code) {
+    if (code + 1 >= offsets.size() || !is_intact(&offsets[code], 2 * sizeof(i64))) return false;
+    const u64 begin = u64(offsets[code]), end = u64(offsets[code + 1]);
+    if (begin > end || end > text.size()) return false;
+    const std::string_view string = Strings{offsets, text}[code];
+    return is_intact(string.data(), string.size()) && valid_utf8(string) == string.size();
+  };
+  std::atomic<bool> sound{true};
+  for_ranges(codes.size(), [&](size_t first, size_t last) {
+    for (size_t k = first; k < last; ++k) {
+      if (codes[k] != -1 && (codes[k] < 0 || !is_string(size_t(codes[k])))) sound = false;
+    }
+  });
+  return sound;
+}
+
 }  // namespace
 
 template <>
@@ -126,6 +150,7 @@ void bind_checksum(nb::module_& module) {
   bind(module, "page_checksums", page_checksums);
   bind(module, "is_sound", is_sound);
   bind(module, "are_sound", are_sound);
+  bind(module, "are_sound_strings", are_sound_strings);
 }
 
 }  // namespace ijby

@@ -14,7 +14,7 @@ from benchmarks.run import Case, Outcome
 from benchmarks.tables import MIN_ROWS
 
 # These repeat one small query thousands of times, whatever the size.
-REPEATED = ("lookup", "tiny")
+REPEATED = ("lookup", "tiny", "disk_lookup", "raw_lookup")
 
 
 def test_ijby_agrees_with_the_python_peers(tmp_path, capsys):
@@ -27,7 +27,7 @@ def test_ijby_agrees_with_the_python_peers(tmp_path, capsys):
     assert main([*names, *options.split(), "--save", str(saved)]) == 0
 
     printed = capsys.readouterr().out
-    assert f"Geometric mean of the {len(SCORED) - len(REPEATED)} scored" in printed
+    assert f"Geometric mean of the {len(SCORED.keys() - REPEATED)} scored" in printed
     assert "| disk_sum |" in printed
     for outcomes in Record.read(saved).results.values():
         assert len(outcomes) > 1

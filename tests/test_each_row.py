@@ -256,6 +256,7 @@ def test_qcut():
     table = DataTable(g=[1, 1, 2, 2, 2], x=[1, 2, 30, None, 40])
     assert table["x"].qcut(2).to_list() == ["[1,16]", "[1,16]", "(16,40]", None, "(16,40]"]
     assert table[:, f.x.qcut(2), by("g")][:, 1].to_list() == ["1", "2", "1", None, "2"]
+    assert table[:2, f.x.qcut(2), by("g")][:, 1].to_list() == ["1", "2"]  # though it is one group
     with pytest.raises(ValueError, match="repeat"):
         Column([1, 1, 1, 2]).qcut(2)
 

@@ -4,6 +4,7 @@ import datetime
 import pickle
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -121,6 +122,8 @@ ANY_J = [
     lambda n, GRP, NGRP: {"type": str(n.dtype), "share": GRP / NGRP} if len(n) > 1 else None,
     lambda SD: SD[::-1, ["n"]],
     {"over": f.n.sum().over("h").max()},
+    [f.n.qcut(2), dt.fctr(f.n, rev=True), f.x.astype("category").max()],
+    f["n", "x"].astype("category"),
 ]
 
 
@@ -217,6 +220,48 @@ def test_every_type_is_read_back(rows, tmp_path):
     assert (repr(stored), stored._repr_html_()) == (repr(table), table._repr_html_())
     assert contents(pickle.loads(pickle.dumps(stored))) == contents(table)
     assert stored.to_arrow().equals(table.to_arrow())
+
+
+@given(ledgers(), batchings, st.booleans())
+def test_distinct_values(table, batching, last):
+    agree(
+        table,
+        batching,
+        lambda t: t.unique(["g", "h"], from_last=last),
+        lambda t: t.uniqueN("h"),
+        lambda t: t[f.n > -5, [f.g.uniqueN(), (f.n % 3).uniqueN(skipna=True)]],
+        lambda t: t[:, f.h.unique()],
+        lambda t: t["g"].uniqueN(),
+        lambda t: t["x"].weighted_mean(t["n"]),
+    )
+
+
+@given(
+    ledgers(),
+    st.sampled_from(["inner", "left", "right", "full", "semi", "anti"]),
+    st.sampled_from([None, None, "1:m", "m:1"]),
+    st.booleans(),
+    batchings,
+)
+def test_merges(table, how, validate, sort, batching):
+    other = table[[0, None, -1], ["g", "x"]]
+    options = {"on": "g", "how": how, "validate": validate, "sort": sort}
+    agree(table, batching, lambda t: t.merge(other, **options), lambda t: other.merge(t, **options))
+
+
+def test_small_answers_need_no_whole_column(tmp_path, monkeypatch):
+    table = dt.create(tmp_path, {"id": "int32", "v": "float64"}, 3_000_000).set(5, "id", 7)
+    monkeypatch.setattr("ijby.data.memory.spare_bytes", lambda own_limit: 0)
+    small = DataTable(id=[7], w=["x"])
+    with override(batch_bytes=1 << 20):
+        with pytest.raises(MemoryError, match="a group of 2,999,999 rows"):
+            table[:, f.v.median(), by("id")]
+        assert table["id"].sum() == 7
+        assert table["id"].uniqueN() == table.uniqueN() == table.unique().nrow == 2
+        assert table.merge(small).rows() == [(7, 0.0, "x")]
+        assert small.merge(table, how="left").rows() == [(7, "x", 0.0)]
+        assert table.sample(2, seed=1).rows() == [(0, 0.0)] * 2
+        assert sum(map(len, pa.RecordBatchReader.from_stream(table))) == 3_000_000
 
 
 def test_verbs_and_files_take_a_stored_table(tmp_path):

@@ -170,6 +170,67 @@ def test_all_is_on_the_disk_before_the_manifest_names_it(tmp_path, monkeypatch):
     assert events == [new, tmp_path.name, "table.ijby.new", "rename", tmp_path.name]
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs links")
+def test_a_writer_stays_with_its_table_when_a_link_moves(tmp_path):
+    for name in "ab":
+        DataTable(v=[name]).save(tmp_path / name)
+    (link := tmp_path / "link").symlink_to("a")
+    table = dt.open(link, "r+")
+    link.unlink()
+    link.symlink_to("b")
+    table.set(0, "v", "new")
+    assert [dt.open(tmp_path / name)[0, "v"] for name in "ab"] == ["new", "b"]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs to remove open files")
+@pytest.mark.parametrize("remove", [shutil.rmtree, lambda path: (path / "writer.lock").unlink()])
+def test_a_writer_that_lost_its_lock_harms_no_other_table(remove, tmp_path):
+    table = saved(DataTable(v=[1]), path := tmp_path / "table")
+    with pytest.raises(dt.Error, match="moved or removed"), table.transaction():
+        table.set(0, "v", 2)
+        remove(path)
+        ledger().save(path)
+    with pytest.raises(dt.Error, match="moved or removed"):
+        table.set(0, "v", 3)
+    assert dt.open(path).equals(ledger())
+
+
+@needs_fork
+def test_a_forked_child_does_not_commit_its_parents_transaction(tmp_path):
+    table, child = saved(DataTable(v=[1]), tmp_path), None
+    try:
+        with pytest.raises(ZeroDivisionError), table.transaction():
+            table.set(0, "v", 2)
+            if child := os.fork():
+                os.waitpid(child, 0)
+                raise ZeroDivisionError
+    finally:
+        if child == 0:
+            os._exit(0)
+    assert dt.open(tmp_path).rows() == table.rows() == [(1,)]
+
+
+@pytest.mark.parametrize("make", [lambda path: path.write_text("notes"), DataTable(v=[1]).save])
+def test_a_namesake_of_the_manifest_does_not_make_a_table(make, tmp_path):
+    make(tmp_path / "table.ijby")
+    with pytest.raises(dt.Error, match="is left alone"):
+        ledger().save(tmp_path)
+    assert os.listdir(tmp_path) == ["table.ijby"]
+
+
+def test_a_table_with_a_ruined_manifest_can_be_saved_over(tmp_path):
+    ledger().save(tmp_path)
+    (tmp_path / "table.ijby").write_bytes(bytes(100))
+    assert saved(DataTable(v=[1]), tmp_path).rows() == [(1,)]
+
+
+def test_mistaken_paths_are_explained(tmp_path):
+    with pytest.raises(dt.Error, match="the path is empty"):
+        ledger().save("")
+    with pytest.raises(dt.Error, match=r"use dt\.open"):
+        dt.fread(tmp_path)
+
+
 def test_what_is_left_of_a_first_save_is_named_and_can_be_replaced(tmp_path):
     (tmp_path / "0123456789abcdef.segment").write_bytes(b"half")
     with pytest.raises(dt.Error, match="never finished"):

@@ -68,6 +68,12 @@ STATEMENTS = [
     lambda t: t[f.n > 2, let(n=lambda g: g.max()), by("s"), having(N > 3)],
     lambda t: t[:, let(lambda g: {"some": len(g)}), by("g"), having(f.g.max() > 2)],
     lambda t: t[:, let(size=N), keyby("s")],
+    lambda t: t[:, let(g=f.n > 3)],
+    lambda t: t[:, let(bin=f.n.qcut(2), c=(-f.g).astype("category")), by("g")],
+    lambda t: t[f.g > 1, let(c=dt.fctr(f.s), kept=f.c.droplevels())],
+    lambda t: t[:, let(late=lambda g: np.nan if g[0] < 3 else "k"), by("g")],
+    lambda t: t[:, let(nan=np.nan)].set(7, "nan", "text"),
+    lambda t: t[DataTable(g=[1] * 30, w=2), let(w=fi.w.sum() + N), on("g")],
     lambda t: t[PRICES, let(price=fi.price * f.g), on("s")],
     lambda t: t[PRICES, let(n=N), on("s", mult="last")],
     lambda t: t[~PRICES, let(n=-1), on("s")],
@@ -335,3 +341,10 @@ def test_a_function_cannot_change_the_table_that_it_updates(tmp_path):
     with pytest.raises(dt.Error, match="while an update of it was running"):
         table[:, let(w=lambda v: len(table.set(0, "v", 9)))]
     assert table.rows() == [(1,), (2,)]
+
+
+def test_a_last_batch_of_one_missing_value_does_not_decide_the_type(tmp_path):
+    table = saved(DataTable(k=[7, 8, 9], w=[1.0, -1.0, None]), tmp_path)
+    with override(batch_rows=2):
+        table[:, let(k=f.w > 0)]
+    assert contents(table["k"]) == ("bool", (), [True, False, None])

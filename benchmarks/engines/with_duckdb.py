@@ -9,7 +9,7 @@ import pyarrow as pa
 from duckdb import DuckDBPyRelation
 
 from benchmarks.engines import Engine, Spelling, repeated
-from benchmarks.queries import SOUGHT_ID, WINDOW
+from benchmarks.queries import WINDOW
 from benchmarks.tables import labels, plain_text
 
 Rows = tuple[tuple[str, ...], list[tuple[Any, ...]]]
@@ -91,18 +91,22 @@ def store(table: pa.Table, path: Path) -> None:
         file.execute("CREATE TABLE ledger AS SELECT id, sym::symbol AS sym, amount FROM source")
 
 
-def on_file(text: str) -> Spelling:
+def on_file(path: Path, text: str) -> list[tuple[Any, ...]]:
     """To attach a file to a running database is quicker than to start one on it."""
+    quoted = str(path).replace("'", "''")
+    database.execute(f"ATTACH '{quoted}' AS file (READ_ONLY)")
+    rows = database.execute(text).fetchall()
+    database.execute("DETACH file")
+    return rows
 
-    def run(path: Path) -> Rows:
-        quoted = str(path).replace("'", "''")
-        database.execute(f"ATTACH '{quoted}' AS file (READ_ONLY)")
-        rows = database.execute(text).fetchall()
-        names = tuple(column[0] for column in database.description)
-        database.execute("DETACH file")
-        return names, rows
 
-    return run
+def disk_lookup(path: Path, ids: list[int]) -> Rows:
+    found = (on_file(path, f"FROM file.ledger WHERE id = {k}") for k in ids)
+    return ("id", "sym", "amount"), [row for rows in found for row in rows]
+
+
+def disk_sum(path: Path) -> Rows:
+    return ("sym", "amount"), on_file(path, "SELECT sym, sum(amount) FROM file.ledger GROUP BY sym")
 
 
 QUERIES = {
@@ -156,8 +160,8 @@ QUERIES = {
         "AS value FROM quotes "
         f"WINDOW w AS (PARTITION BY sym ORDER BY t ROWS {WINDOW - 1} PRECEDING)"
     ),
-    "disk_lookup": on_file(f"FROM file.ledger WHERE id = {SOUGHT_ID}"),
-    "disk_sum": on_file("SELECT sym, sum(amount) AS amount FROM file.ledger GROUP BY sym"),
+    "disk_lookup": disk_lookup,
+    "disk_sum": disk_sum,
     "group_update/missing": sql(
         "SELECT g.rowid AS row, v3 - mean AS value "
         "FROM g JOIN (SELECT id6 AS k, avg(v3) AS mean FROM g GROUP BY id6) "

@@ -1,11 +1,13 @@
 """The queries in ijby."""
 
+from pathlib import Path
+
 import numpy as np
 import pyarrow as pa
 
 import ijby as dt
 from benchmarks.engines import Engine, Spelling, cells, rename_clashes, repeated
-from benchmarks.queries import IN_PLACE, SOUGHT_ID, WINDOW
+from benchmarks.queries import IN_PLACE, WINDOW
 from benchmarks.tables import plain_text
 from ijby import EACHI, SD, DataTable, I, J, N, by, f, fi, let, on, order, rowid
 
@@ -46,6 +48,14 @@ def nonequi(quotes: DataTable, windows: DataTable) -> DataTable:
 def overlap(spells: DataTable, windows: DataTable) -> DataTable:
     by_x, by_y = ["sym", "start", "stop"], ["sym", "lo", "hi"]
     return dt.foverlaps(spells, windows, by_x=by_x, by_y=by_y, nomatch="drop")
+
+
+def disk_lookup(path: Path, ids: list[int]) -> list[DataTable]:
+    return [dt.open(path)[f.id == k] for k in ids]
+
+
+def disk_sum(path: Path) -> DataTable:
+    return dt.open(path)[:, {"amount": f.amount.sum()}, by("sym")]
 
 
 def set_cells(table: DataTable) -> DataTable:
@@ -99,8 +109,10 @@ QUERIES = {
     "j3/turned": turned("id2", nomatch="na"),
     "j4/turned": turned("id5"),
     "j5/turned": turned("id3"),
-    "disk_lookup": lambda path: dt.open(path)[J(SOUGHT_ID)],
-    "disk_sum": lambda path: dt.open(path)[:, {"amount": f.amount.sum()}, by("sym")],
+    "disk_lookup": disk_lookup,
+    "disk_sum": disk_sum,
+    "raw_lookup": disk_lookup,
+    "raw_sum": disk_sum,
     "set": set_cells,
     "update": update,
     "setkey": lambda g: g.setkey("id3", "id4"),

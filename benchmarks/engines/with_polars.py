@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any, Literal
 
 import polars as pl
@@ -9,7 +10,7 @@ import pyarrow as pa
 from polars import col
 
 from benchmarks.engines import Engine, Spelling, repeated
-from benchmarks.queries import SOUGHT_ID, WINDOW
+from benchmarks.queries import WINDOW
 from benchmarks.tables import labels
 
 IDS = ["id1", "id2", "id3", "id4", "id5", "id6"]
@@ -97,6 +98,22 @@ def tiny(table: Any) -> Any:
     return table.filter(col.v3 > 50).group_by("id1").agg(col.v1.sum())
 
 
+def store(table: pa.Table, folder: Path) -> None:
+    """As Polars does by default, and as is the quickest to read from the system's cache."""
+    folder.mkdir()
+    for compression in "zstd", "uncompressed":
+        load("ledger", table).write_parquet(folder / compression, compression=compression)
+
+
+def disk_lookup(name: str) -> tuple[Spelling, ...]:
+    finds = lazy(lambda folder, k: pl.scan_parquet(folder / name).filter(col.id == k))
+    return tuple(lambda folder, ids, find=find: [find(folder, k) for k in ids] for find in finds)
+
+
+def disk_sum(name: str) -> tuple[Spelling, ...]:
+    return lazy(lambda folder: pl.scan_parquet(folder / name).group_by("sym").agg(col.amount.sum()))
+
+
 QUERIES = {
     "g1": lazy(lambda g: g.group_by("id1").agg(col.v1.sum())),
     "g2": lazy(lambda g: g.group_by("id1", "id2").agg(col.v1.sum())),
@@ -147,8 +164,10 @@ QUERIES = {
         *lazy(lambda long: long.pivot("variable", VARIABLES, index="id", values="value")),
     ),
     "rolling": lazy(lambda q: q.with_columns(value=col.price.rolling_mean(WINDOW).over("sym"))),
-    "disk_lookup": lazy(lambda path: pl.scan_parquet(path).filter(col.id == SOUGHT_ID)),
-    "disk_sum": lazy(lambda path: pl.scan_parquet(path).group_by("sym").agg(col.amount.sum())),
+    "disk_lookup": disk_lookup("zstd"),
+    "disk_sum": disk_sum("zstd"),
+    "raw_lookup": disk_lookup("uncompressed"),
+    "raw_sum": disk_sum("uncompressed"),
     "j3/turned": lazy(lambda x, medium: x.join(medium, on="id2", how="right")),
     "sort/missing": lazy(lambda g: g.sort("id3", "id4", nulls_last=True)),
     "rowid/missing": (
@@ -164,6 +183,5 @@ ENGINE = Engine(
     from_arrow=lambda name, table: pl.from_arrow(table, rechunk=False),
     above=lambda answer, column, least: answer.filter(col(column) > least),
     prepare=prepare,
-    # Uncompressed, which is the quickest to read from the system's cache.
-    store=lambda table, path: load("ledger", table).write_parquet(path, compression="uncompressed"),
+    store=store,
 )

@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 from ijby.compute.convert import as_typed_vector, as_vector
 from ijby.data import arrow, python
 from ijby.data.arrays import Array
+from ijby.data.deferred import Stored
 from ijby.data.dtypes import DType, as_dtype
 from ijby.data.dtypes import Kind as TypeKind
 from ijby.data.vector import HoldsVector
@@ -150,5 +151,10 @@ def run_or_defer(node: Node) -> Any:
     """A Column or a value if the node needs no table, and otherwise an expression."""
     if node.free:
         return Expr(node)
+    if node.kind is Kind.REDUCTION and type(node.args[0].op) is Stored:
+        from ijby.batched.reading import reduction_of_columns
+
+        if (result := reduction_of_columns(node)) is not NotImplemented:
+            return result
     value = evaluate_alone(node)
     return python.item(value.vector) if value.is_single else Column(value.vector)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ijby.data.arrays import Array, gather
-from ijby.data.deferred import Excerpted, loaded
+from ijby.data.deferred import Excerpted
 from ijby.data.dtypes import INT64
 from ijby.data.frame import Frame
 from ijby.data.rows import Rows
@@ -69,7 +69,3 @@ def at_positions(whole: Frame, positions: Array) -> Excerpt:
     size = len(positions)
     is_range = size > 0 and positions.item(-1) - positions.item(0) == size - 1
     return Excerpt(whole, positions.item(0) if is_range else positions, size)
-
-
-def in_memory(frame: Frame) -> Frame:
-    return Frame({name: loaded(vector) for name, vector in frame.columns.items()}, frame.key)

@@ -25,6 +25,7 @@ from ijby.compute.ordering import sort_rows
 from ijby.data.arrays import Array
 from ijby.data.deferred import rows_per_batch
 from ijby.data.frame import Frame
+from ijby.data.memory import check_fits
 from ijby.data.rows import Rows
 from ijby.data.vector import Vector
 from ijby.errors import in_clause
@@ -124,6 +125,8 @@ def _passes(plan: Plan, nodes: list[Node], most: int) -> Iterator[Plan]:
     groups = [*keys.values(), counts[N._node]]
     if clause.sorts:
         groups = Rows.at(sort_rows(groups[:-1]).order).of_all(groups)
+    largest = int(groups[-1].data.max(initial=0))
+    check_fits(largest * (plan.width + 8), f"a group of {largest:,} rows")
     ranges = list(_cuts(groups[-1].data, most))
     with Progress("groups", len(groups[-1]), "group") as progress:
         for start, stop in ranges:

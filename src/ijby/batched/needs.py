@@ -4,14 +4,13 @@ import inspect
 from collections.abc import Container, Iterable
 from contextlib import suppress
 
-from ijby.compute import cast, categories
 from ijby.data.deferred import row_bytes
-from ijby.data.dtypes import CATEGORY
 from ijby.data.frame import Frame
 from ijby.data.memory import spare_bytes
 from ijby.errors import Error, in_clause
 from ijby.expr.build import HoldsNode, order
 from ijby.expr.nodes import Kind, Node, walk
+from ijby.query.batches import makes_levels
 from ijby.query.clauses import let
 from ijby.query.parse import Query
 from ijby.query.select import items_of
@@ -44,9 +43,8 @@ def _is_among_constants(node: Node) -> bool:
 
 
 def _is_local(node: Node) -> bool:
-    if node.kind is Kind.EACH_ROW:  # but the levels of a new category depend on all rows
-        makes_levels = node.op is cast.astype and node.options["dtype"] is CATEGORY
-        return not (makes_levels or node.op in (categories.of_values, categories.relevel))
+    if makes_levels(node):
+        return False
     is_position = node.kind is Kind.SYMBOL and node.op == "I"
     return node.kind in _LOCAL or is_position or _is_among_constants(node)
 

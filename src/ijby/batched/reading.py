@@ -2,24 +2,25 @@
 
 from typing import Any
 
-from ijby.batched.excerpts import in_memory
+from ijby.batched.distinct import with_levels_known, without_rows
 from ijby.batched.groups import GroupBatches, group_batches
 from ijby.batched.merging import batches_of, batches_of_i, merged
 from ijby.batched.narrowing import check_room, narrowed, scanned
 from ijby.batched.needs import are_local, full_width, roots_of_i, roots_of_j
 from ijby.batched.plan import Form, Plan
 from ijby.data.arrays import check_rows
-from ijby.data.deferred import Excerpted, loaded, rows_per_batch
-from ijby.data.frame import Frame
+from ijby.data.deferred import Excerpted, Stored, loaded, rows_per_batch
+from ijby.data.frame import Frame, Names
 from ijby.data.memory import check_fits, explaining_shortage
 from ijby.data.state import State
 from ijby.data.vector import Vector
 from ijby.errors import in_clause
-from ijby.expr.nodes import Kind
+from ijby.expr.expression import Expr
+from ijby.expr.nodes import Kind, Node, column
 from ijby.query import run
 from ijby.query.batches import stacked
-from ijby.query.clauses import J
-from ijby.query.parse import Query
+from ijby.query.clauses import J, on
+from ijby.query.parse import ALL, Query
 from ijby.query.scope import Scope, Wrap
 from ijby.query.select import expanded, items_of
 from ijby.query.selection import Selection
@@ -42,6 +43,7 @@ def read(frame: Frame, query: Query, wrap: Wrap) -> Any:
 def _answer(plan: Plan) -> tuple[Any, str]:
     if (result := _view(plan)) is not None:
         return result, "columns left where they are"
+    plan = without_rows(with_levels_known(plan))
     if (result := _reduced(plan)) is not NotImplemented:
         return result, "reductions merged over batches"
     if plan.is_long and (batches := group_batches(plan)) is not None:
@@ -111,7 +113,7 @@ def _without_rows(frame: Frame) -> Frame:
 def _stacked(batches: GroupBatches) -> Frame:
     parts, nrow, size = [], 0, 0.0
     for plan in batches.plans:
-        parts.append(in_memory(_at_once(plan)))
+        parts.append(_at_once(plan).loaded())
         nrow, size = nrow + parts[-1].nrow, size + parts[-1].nrow * full_width(parts[-1])
         check_rows(nrow, "the result")
         check_fits(size, f"a result of over {nrow:,} rows")
@@ -136,3 +138,21 @@ def rows_near(frame: Frame, texts: object, wrap: Wrap) -> Frame:
     """Those whose key may start with any of some texts."""
     is_by_text = bool(frame.key) and frame.columns[frame.key[0]].dtype.is_text
     return narrowed(frame, Query(J(texts)), wrap).rows if is_by_text else frame
+
+
+def rows_matching(frame: Frame, names: Names, probes: list[Vector], wrap: Wrap) -> Frame:
+    """Those that are equal, in some columns, to a row of the probes."""
+    query = Query(wrap(Frame(dict(zip(names, probes, strict=True)))))
+    query.on = on(*names, nomatch="drop")
+    with explaining_shortage():
+        return scanned(narrowed(frame, query, wrap)).rows
+
+
+def reduction_of_columns(node: Node) -> Any:
+    """Its value, or NotImplemented unless its arguments are stored columns of one length."""
+    vectors = [arg.op for arg in node.args]
+    if not all(type(vector) is Stored and len(vector) == len(vectors[0]) for vector in vectors):
+        return NotImplemented
+    frame = Frame({str(at): vector for at, vector in enumerate(vectors)})
+    query = Query(ALL, Expr(node.with_args(map(column, frame.columns))), verbose=False)
+    return read(frame, query, lambda frame: frame)

@@ -1,11 +1,11 @@
 """Works out an update or a deletion a batch at a time. It changes no table."""
 
 from collections.abc import Callable, Iterable, Iterator
-from copy import copy
 from typing import NamedTuple
 
 import numpy as np
 
+from ijby.batched.distinct import with_levels_known
 from ijby.batched.excerpts import Excerpt
 from ijby.batched.groups import group_batches
 from ijby.batched.merging import with_reductions_done
@@ -52,7 +52,7 @@ def written_by(rows: Excerpt, change: Callable[[State], None], wrap: Wrap) -> Wr
 
 def update_of(frame: Frame, query: Query, wrap: Wrap) -> Update:
     """Requires: `j` is `let`, and there is no `keyby`."""
-    plan = narrowed(frame, query, wrap)
+    plan = with_levels_known(narrowed(frame, query, wrap))
     most = min(int(frame.nrow * _PATCHED_SHARE), current.batch_rows)
     if query.by is None and plan.splits and (local := _row_by_row(plan)) is not None:
         plan = scanned(local, most) if local.rows.nrow > most else local
@@ -69,19 +69,20 @@ def update_of(frame: Frame, query: Query, wrap: Wrap) -> Update:
 
 def _row_by_row(plan: Plan) -> Plan | None:
     """With each reduction in `let` done, if then no row's new values need another row."""
-    clause = copy(plan.query.j)
+    clause = plan.query.j
     assert isinstance(clause, let)
     if plan.query.having is not None:
         return None
     run.check_use_of_n(plan.rows, plan.query, (node for _, node in clause.items if node.args))
-    plan = plan._replace(query=plan.joining(nomatch="drop")) if plan.form is Form.JOIN else plan
+    if plan.form is Form.JOIN:
+        plan = plan._replace(query=plan.joining(nomatch="drop", allow_cartesian=True))
     nothing = run.scope_of(plan.rows.none(), plan.query, plan.wrap)
     with in_clause("j"):
         items = expanded(clause.items, nothing)[0]
     if (nodes := with_reductions_done(plan, [node for _, node in items])) is None:
         return None
-    clause.items = [(name, node) for (name, _), node in zip(items, nodes, strict=True)]
-    return plan._replace(query=plan.query.but(j=clause))
+    items = [(name, node) for (name, _), node in zip(items, nodes, strict=True)]
+    return plan._replace(query=plan.query.but(j=let.writing(items)))
 
 
 def _written(plan: Plan) -> Written:

@@ -173,14 +173,16 @@ def _quantiles(vector: Vector, present: int, n: int) -> Vector:
     return concat(edges)
 
 
-def qcut(groups: Groups, vector: Vector, n: int, labels: Sequence[str] | None) -> Vector:
-    """Cuts each group at its own quantiles. Over several groups, the default labels are 1 to n."""
+def qcut(
+    groups: Groups, vector: Vector, n: int, labels: Sequence[str] | None, by_group: bool
+) -> Vector:
+    """Cuts each group at its own quantiles. By group, the default labels are 1 to n."""
     if not vector.dtype.is_number and not vector.dtype.is_temporal:
         raise KindError(f"qcut needs numbers, dates or times, not {described(vector)}.")
     if n > _MAX_BINS:
         raise LimitError(f"qcut makes at most {_MAX_BINS:,} bins, not {n:,}.")
     counts = count(groups, vector, skipna=True)
-    if groups.count == 1 and counts.data[0]:
+    if not by_group and counts.data[0]:
         edges = to_list(_quantiles(vector, int(counts.data[0]), n))
         if len(set(edges)) <= n:
             raise InvalidError(

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from ijby.data.arrays import Positions, copied
-from ijby.data.deferred import Stored
+from ijby.data.deferred import Stored, loaded
 from ijby.data.rows import Rows
 from ijby.data.vector import Vector
 from ijby.errors import InvalidError, KindError, no_such_column, shown
@@ -67,6 +67,10 @@ class Frame:
     def take(self, rows: Rows) -> "Frame":
         columns = dict(zip(self.columns, rows.of_all(list(self.columns.values())), strict=True))
         return Frame(columns, self.key if rows.ascending else ())
+
+    def loaded(self) -> "Frame":
+        """With every column in memory."""
+        return Frame({name: loaded(vector) for name, vector in self.columns.items()}, self.key)
 
     def with_columns(self, columns: dict[str, Vector], changed: Container[str] = ()) -> "Frame":
         """The same rows in other columns, less whatever the lost or `changed` ones made untrue."""

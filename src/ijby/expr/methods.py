@@ -336,8 +336,9 @@ class Methods(TextMethods, TimeMethods, WindowMethods, Generic[Reduced]):
     def qcut(self, n: int, labels: Sequence[str] | None = None) -> Self:
         """`cut` at the quantiles that make n bins. By group, the default labels are 1 to n."""
         n = checked_count("n", n, least=1)
+        labels = _checked_labels(labels)
         return self._call(
-            Kind.IN_ROW_ORDER, lookup.qcut, ".qcut", n=n, labels=_checked_labels(labels)
+            Kind.IN_ROW_ORDER, lookup.qcut, ".qcut", n=n, labels=labels, by_group=None
         )
 
     def astype(self, dtype: object, strict: bool = True) -> Self:

@@ -20,6 +20,7 @@ class Kind(enum.Enum):
     EACH_ROW = enum.auto()  # op(*vectors), each with a value for every row or one for all
     REDUCTION = enum.auto()  # op(groups, *vectors) gives a value for each group
     IN_ROW_ORDER = enum.auto()  # op(groups, *vectors) gives a value for each row
+    # If it has the option `by_group`, that is set to whether the query groups its rows.
     LOOKUP = enum.auto()  # op(groups, vector, *others), where the others have rows of their own
     FUNCTION = enum.auto()  # op: a user's function, called once for each group
 

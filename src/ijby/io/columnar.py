@@ -106,6 +106,25 @@ def write_ipc(frame: Frame, path: Path, compression: str | None) -> None:
     _write(frame, _Notes.of(frame), path, start, "Arrow IPC")
 
 
+def _schema_of(frame: Frame) -> Any:
+    return arrow.to_arrow_table(frame.take(Rows.between(0, 0))).schema
+
+
+def _tables_of(frame: Frame) -> Iterator[Any]:
+    size = current.chunk_rows * _CHUNKS_PER_BATCH
+    for first in range(0, frame.nrow, size):
+        yield arrow.to_arrow_table(frame.take(Rows.between(first, min(first + size, frame.nrow))))
+
+
+def batch_reader(frame: Frame) -> Any:
+    """For another library, which then need not hold all the rows."""
+    import pyarrow as pa
+
+    frame = _without_objects(frame)
+    batches = (batch for table in _tables_of(frame) for batch in table.to_batches())
+    return pa.RecordBatchReader.from_batches(_schema_of(frame), batches)
+
+
 def _write(
     frame: Frame, notes: _Notes, path: Path, start: Callable[[Any, Any], Any], form: str
 ) -> None:
@@ -114,19 +133,16 @@ def _write(
     if not isinstance(path, str | os.PathLike):
         raise KindError(f"the path of a file is needed, not {shown(path)}.")
     frame = _without_objects(frame)
-    schema = arrow.to_arrow_table(frame.take(Rows.between(0, 0))).schema
-    schema = schema.with_metadata({_NOTES: json.dumps(notes._asdict())})
-    size = current.chunk_rows * _CHUNKS_PER_BATCH
+    schema = _schema_of(frame).with_metadata({_NOTES: json.dumps(notes._asdict())})
     try:
         with (
             Progress(f"writing {form}", frame.nrow, "row") as progress,
             replacing(path) as file,
             start(file, schema) as writer,
         ):
-            for first in range(0, frame.nrow, size):
-                batch = frame.take(Rows.between(first, min(first + size, frame.nrow)))
-                writer.write_table(arrow.to_arrow_table(batch))
-                progress.advance(batch.nrow)
+            for table in _tables_of(frame):
+                writer.write_table(table)
+                progress.advance(len(table))
     except (pa.ArrowNotImplementedError, pa.ArrowInvalid) as error:
         raise KindError(
             f"{form} cannot hold one of the columns: {error}. Convert it, or leave it out."

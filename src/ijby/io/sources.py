@@ -92,7 +92,12 @@ def _read(source: object, spool: str | None) -> tuple[Any, str]:
     if isinstance(source, str) and "\n" in source:
         raise InvalidError(f"{shown(source)} is not a path. To read it as it is, use text=.")
     if isinstance(source, str | os.PathLike):
-        with open(os.path.expanduser(source), "rb") as file:
+        if os.path.isdir(path := os.path.expanduser(source)):
+            raise InvalidError(
+                f"{shown(os.fspath(source))} is a folder. Give a list of its files, or if it is a "
+                "stored table, use dt.open."
+            )
+        with open(path, "rb") as file:
             content = _mapped(file) if file.seekable() else _content(file, spool)
             return content, repr(os.fspath(source))
     if not hasattr(source, "read"):

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Iterable
 
-from ijby.compute import text
+from ijby.compute import cast, categories
 from ijby.compute.exact import concat
-from ijby.compute.ordering import is_sorted
-from ijby.data.dtypes import Kind as TypeKind
+from ijby.data.dtypes import CATEGORY
 from ijby.data.frame import Frame
 from ijby.data.vector import Vector
 from ijby.errors import InvalidError, in_clause, listed, shown
 from ijby.expr.nodes import Kind, Node, walk
+
+_LEVEL_MAKERS = (categories.of_values, categories.of_computed_levels, categories.relevel)
 
 
 class Numbering:
@@ -20,9 +21,19 @@ class Numbering:
         self.total = total
 
 
+def makes_levels(node: Node) -> bool:
+    """Whether it gives a category whose levels depend on all the rows."""
+    if node.kind is Kind.EACH_ROW and node.op is cast.astype:
+        return node.options["dtype"] is CATEGORY
+    return node.kind in (Kind.EACH_ROW, Kind.LOOKUP) and node.op in _LEVEL_MAKERS
+
+
 def spans_groups(roots: Iterable[Node]) -> bool:
     """Whether a group's value depends on the others: on their rows, or on their random draws."""
-    return any(n.kind is Kind.OVER or n.options.get("seed") is not None for n in walk(roots))
+    return any(
+        node.kind is Kind.OVER or node.options.get("seed") is not None or makes_levels(node)
+        for node in walk(roots)
+    )
 
 
 def stacked(parts: list[Frame]) -> dict[str, Vector]:
@@ -44,16 +55,7 @@ def stacked(parts: list[Frame]) -> dict[str, Vector]:
     columns = {}
     for name, vector in model.items():
         with in_clause(f"j, for {shown(name)}"):
-            columns[name] = _joined(
+            columns[name] = concat(
                 [p.columns[name] if name in p.columns else vector.blank(p.nrow) for p in parts]
             )
     return columns
-
-
-def _joined(vectors: list[Vector]) -> Vector:
-    """Categories that were made from each batch's own labels get all the labels, sorted."""
-    whole = concat(vectors)
-    grew = whole.dtype.kind is TypeKind.CATEGORY and len(whole.pool) > len(vectors[0].pool)
-    if grew and all(is_sorted([text.every_string(vector.pool)]) for vector in vectors):
-        return text.as_category(text.every_string(whole.pool)).take(whole.data)
-    return whole

@@ -98,6 +98,12 @@ class let(Clause):
         if not columns and not named:
             raise InvalidError("let() needs a column to write, as in let(x=1).")
 
+    @staticmethod
+    def writing(items: list[Item]) -> "let":
+        clause = object.__new__(let)
+        clause.items = items
+        return clause
+
 
 def assignments(names: object, value: object) -> dict[str, object]:
     """What `DT[i, names] = value` writes. Several names share a scalar or take a value each."""

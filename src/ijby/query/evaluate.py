@@ -147,7 +147,10 @@ def _reduction(node: Node, args: list[Value], scope: Scope) -> Value:
 
 def _in_row_order(node: Node, args: list[Value], scope: Scope) -> Value:
     groups, vectors, shared = _aligned(args, scope)
-    return _rows_value(node.op(groups, *vectors, **_options(node)), groups, shared)
+    options = _options(node)
+    if "by_group" in options:
+        options = {**options, "by_group": not shared and (bool(scope.keys) or groups.count != 1)}
+    return _rows_value(node.op(groups, *vectors, **options), groups, shared)
 
 
 def _lookup(node: Node, args: list[Value], scope: Scope) -> Value:

@@ -38,6 +38,8 @@ class Computed(NamedTuple):
 
 
 def items_of(j: object) -> Items:
+    if type(j) is Items:
+        return j
     if isinstance(j, Mapping):
         return Items([(checked_name(name), to_node(value)) for name, value in j.items()], True)
     if isinstance(j, list | tuple | range):

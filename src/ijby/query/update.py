@@ -27,7 +27,7 @@ from ijby.query.clauses import let
 from ijby.query.rows import one_row
 from ijby.query.scope import Scope
 from ijby.query.select import computed, expanded
-from ijby.query.values import common_groups, conformed
+from ijby.query.values import Value, common_groups, conformed
 
 
 class Change(NamedTuple):
@@ -68,18 +68,21 @@ def values_of(clause: let, scope: Scope, any_length: bool) -> dict[str, Vector]:
             raise InvalidError(f"let writes {shown(name)} twice. Keep one, or chain two updates.")
         with in_clause(f"j, for {shown(name)}"):
             values[name] = conformed(value, rows, repeat=any_length)
+        if _is_none(value, scope) and name in (columns := scope.selection.frame.columns):
+            values[name] = columns[name].blank(1)  # so that the column keeps its type
     return values
 
 
+def _is_none(value: Value, scope: Scope) -> bool:
+    """By its form, and not because the rows or groups at hand happen to be one."""
+    return value.is_single and (value.is_shared or not scope.keys) and value.vector.is_untyped()
+
+
 def replacing(frame: Frame, values: dict[str, Vector], key: Names = ()) -> Change:
-    """Whole columns, type and all, and then a new `key`. None keeps the column's type."""
+    """Whole columns, type and all, and then a new `key`."""
     if not frame.columns:
         return Change(Frame(values), {})
-    nrow = frame.nrow
-    columns = dict(frame.columns)
-    for name, vector in values.items():
-        keeps_type = name in columns and len(vector) == 1 and vector.is_untyped()
-        columns[name] = columns[name].blank(nrow) if keeps_type else vector.repeated(nrow)
+    columns = frame.columns | {name: v.repeated(frame.nrow) for name, v in values.items()}
     frame = frame.with_columns(columns, changed=values)
     return Change(keyed(frame, key) if key else frame, {})
 

@@ -1,6 +1,7 @@
 """Writes a new column from batches, which may differ in type, or in their levels."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from ijby.compute import text
 from ijby.compute.exact import blank, exactly, is_all_nan, unify
@@ -100,10 +101,12 @@ def written(
 
 
 def sample_of(column: StoredColumn) -> Vector:
-    """Enough rows to show its type. Booleans have none until one of them is present."""
-    if column.dtype is BOOL:
-        return next((b for b in in_batches(column.vector()) if not b.is_untyped()), blank(BOOL, 0))
-    return column.read(0, 0)
+    """Enough rows to show its type. Booleans and floats may meet any, until one is present."""
+    if not len(column) or not (column.dtype is BOOL or column.dtype.is_float):
+        return column.read(0, 0)
+    first = column.read(0, 1)
+    batches = chain([first], in_batches(column.vector()))
+    return next((b for b in batches if not b.is_untyped() and not is_all_nan(b)), first)
 
 
 def converted(column: StoredColumn, dtype: DType) -> StoredColumn:
@@ -115,7 +118,7 @@ def _as_type(column: StoredColumn, dtype: DType) -> Iterator[Vector]:
     check_storable(dtype)
     yield blank(dtype, 0)
     for batch in in_batches(column.vector()):
-        result, changed = exactly(batch, dtype)
+        result, changed = exactly(blank(dtype, len(batch)) if is_all_nan(batch) else batch, dtype)
         if changed is not None:
             raise InvalidError(
                 f"the column would have to become {dtype}, which cannot hold "

@@ -5,18 +5,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from ijby.errors import InvalidError, KindError, listed, shown
-from ijby.store.manifest import MANIFEST, SEGMENT_NAME, Version, encoded
-from ijby.store.pages import SUFFIX, append_to
+from ijby.store.manifest import MANIFEST, MARK, SEGMENT_NAME, Version, encoded
+from ijby.store.pages import SUFFIX, append_to, is_plain_file
 
 _LOCK = "writer.lock"
 _DRAFT = MANIFEST + ".new"
 
 
 def located(path: object) -> str:
-    """Absolute, so that a table is not lost when the process changes its folder."""
+    """With links followed, so that a table stays put when one changes, or the current folder."""
     if not isinstance(path, str | os.PathLike):
         raise KindError(f"the path of a folder is needed, not {shown(path)}.")
-    return os.path.abspath(os.path.expanduser(os.fsdecode(path)))
+    if not (text := os.fsdecode(path)):
+        raise InvalidError("the path is empty. Name the table's folder.")
+    return os.path.realpath(os.path.expanduser(text))
 
 
 def _is_ours(name: str) -> bool:
@@ -50,17 +52,28 @@ class Folder:
             self._lock.acquire()
         except Timeout:
             raise InvalidError(
-                f"the table in {shown(path)} already has a writer, and may have only one. Close "
-                'that one, or open this with mode="r".'
+                f"the table in {shown(path)} already has a writer, and may have only one. It may "
+                'be in this process: call .close() on it, or open this one with mode="r".'
             ) from None
+        self._locked_file = os.stat(self._lock.lock_file)
 
     @property
-    def is_writable(self) -> bool:
+    def _is_held(self) -> bool:
         """A forked process does not share the right to write."""
         return self._process == os.getpid() and self._lock.is_locked
 
+    @property
+    def obstacle(self) -> str | None:
+        """Why nothing may be written here any more."""
+        if not self._is_held:
+            return "it is closed, in this process"
+        with suppress(FileNotFoundError, NotADirectoryError):
+            if os.path.samestat(os.stat(self._lock.lock_file), self._locked_file):
+                return None
+        return f"its folder, or the {_LOCK} there, has been moved or removed"
+
     def close(self) -> None:
-        if self.is_writable:
+        if self._is_held:
             self._lock.release()
 
     def commit(self, version: Version, durable: set[str]) -> None:
@@ -68,6 +81,8 @@ class Folder:
 
         If this raises, the state is the one before, unless only the last wait for the disk failed.
         """
+        if obstacle := self.obstacle:
+            raise InvalidError(f"the change to the table was not stored, as {obstacle}.")
         if new := version.files() - durable:
             for name in new:
                 _sync(os.path.join(self.path, name))
@@ -77,7 +92,7 @@ class Folder:
             os.remove(draft)
         append_to(draft, encoded(version), is_new=True)
         _sync(draft)
-        os.replace(draft, os.path.join(self.path, MANIFEST))
+        os.replace(draft, _manifest_in(self.path))
         _sync(self.path)
 
     def files(self) -> set[str]:
@@ -86,14 +101,14 @@ class Folder:
     def sweep(self, needed: set[str]) -> None:
         """A reader keeps what it has mapped. A file that cannot go now goes on a later sweep."""
         with suppress(OSError):
-            if unneeded := self.files() - needed:
+            if unneeded := set() if self.obstacle else self.files() - needed:
                 _sync(self.path)  # or a power cut could bring back a manifest that needs them
             for name in unneeded:
                 with suppress(OSError):
                     os.remove(os.path.join(self.path, name))
 
     def manifest(self) -> bytes | None:
-        with suppress(FileNotFoundError), open(os.path.join(self.path, MANIFEST), "rb") as file:
+        with suppress(FileNotFoundError), open(_manifest_in(self.path), "rb") as file:
             return file.read()
         return None
 
@@ -126,15 +141,28 @@ def replacing(path: str) -> Iterator[Folder]:
         raise
 
 
+def _manifest_in(path: str) -> str:
+    return os.path.join(path, MANIFEST)
+
+
+def _has_manifest(path: str) -> bool:
+    with suppress(FileNotFoundError):
+        if is_plain_file(_manifest_in(path)):
+            with open(_manifest_in(path), "rb") as file:
+                return file.read(len(MARK)) == MARK
+    return False
+
+
 def _check_replaceable(path: str) -> None:
-    """It must be a table, what is left of an unfinished one, or empty."""
+    """It must be a table, what is left of an unfinished or damaged one, or empty."""
     if not os.path.isdir(path):
         raise InvalidError(
             f"{shown(path)} is a file, and would be lost. A table is a folder: give a new path."
         )
     names = os.listdir(path)
     others = sorted(name for name in names if name != _LOCK and not _is_ours(name))
-    if others and MANIFEST not in names:
+    is_wreck = others == [MANIFEST] and len(names) > 1 and is_plain_file(_manifest_in(path))
+    if others and not is_wreck and not _has_manifest(path):
         raise InvalidError(
             f"{shown(path)} is not a table, and is left alone: it holds {listed(others)}. "
             "Give a new path, or an empty folder."

@@ -18,9 +18,10 @@ from ijby.store.segments import Fill, Segment
 
 FORMAT = 1
 MANIFEST = "table.ijby"
+MARK = b"ijby table "
 _MAX_ROWS = 2**46
 SEGMENT_NAME = re.compile(r"[0-9a-f]{16}")
-_HEAD = re.compile(rb"ijby table ([1-9]\d{0,8}) ")
+_HEAD = re.compile(MARK + rb"([1-9]\d{0,8}) ")
 _FILLS = {"zero": False, "missing": True}
 
 
@@ -49,7 +50,7 @@ def check_stored_rows(count: int) -> None:
 
 
 def _head(body: bytes) -> bytes:
-    return b"ijby table %d %016x\n" % (FORMAT, _native.checksum(memoryview(body), 0))
+    return b"%s%d %016x\n" % (MARK, FORMAT, _native.checksum(memoryview(body), 0))
 
 
 # Writing
@@ -114,18 +115,20 @@ def _content(folder: str) -> bytes:
     path = os.path.join(folder, MANIFEST)
     try:
         if not is_plain_file(path):
+            if os.path.isdir(path):
+                raise FileNotFoundError
             raise damaged(folder, f"{MANIFEST} is a link, or no file")
         with open(path, "rb", buffering=0) as file:
             return file.readall()
     except NotADirectoryError:
         raise InvalidError(
-            f"{shown(folder)} is a file, and a stored table is a folder. To read a file, use "
-            "dt.fread, dt.read_parquet or dt.read_ipc."
+            f"{shown(folder)} is a file, and a stored table is a folder. Give the folder, or "
+            "to read a file, use dt.fread, dt.read_parquet or dt.read_ipc."
         ) from None
     except FileNotFoundError:
         os.stat(folder)
         raise InvalidError(
-            f"{shown(folder)} is not a stored table, or was never finished: it has no {MANIFEST}. "
+            f"{shown(folder)} is not a stored table, or was never finished: it lacks {MANIFEST}. "
             "Make one with DT.save(path), dt.create or dt.fread(..., into=path)."
         ) from None
 

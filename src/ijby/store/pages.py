@@ -56,7 +56,8 @@ class Pages:
         if not is_plain_file(path):
             raise self.damage("is a link, or no file")
         with pa.memory_map(path) as file:
-            return file.read_buffer()
+            first = file.read_buffer(1)  # as to ask for all would have the system read ahead
+            return first.parent if len(first) else first
 
     def damage(self, problem: str) -> InvalidError:
         where = "a segment in its manifest" if self.is_inline else self.name + SUFFIX
@@ -69,6 +70,11 @@ class Pages:
     def check_each(self, begins: Array, ends: Array) -> None:
         if not _native.are_sound(self._native, begins, ends):
             raise self.damage("fails its checksum")
+
+    def check_strings(self, offsets: Array, text: Array, codes: Array) -> None:
+        """Those that the codes refer to, in a pool whose two arrays lie in these pages."""
+        if not _native.are_sound_strings(self._native, offsets, text, codes):
+            raise self.damage("has text that fails its checksum, or is not valid")
 
     def unchecked(self, at: int, count: int, dtype: np.dtype[Any]) -> Array:
         """An array that nothing may depend on, but for the parts that are then checked."""

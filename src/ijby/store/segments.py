@@ -14,6 +14,7 @@ import numpy as np
 from ijby.compute.digits import integer_range
 from ijby.compute.exact import blank, concat
 from ijby.compute.grouping import find_groups
+from ijby.compute.text import compact
 from ijby.data.arrays import Array, Mask, gather, sequence
 from ijby.data.arrow import pool_to_arrow
 from ijby.data.deferred import Cells
@@ -26,6 +27,8 @@ from ijby.store.pages import Pages
 _BYTE, _FLAG, _INT64 = np.dtype(np.uint8), np.dtype(np.bool_), np.dtype(np.int64)
 # Fewer rows than this are copied, so that a small result does not keep a file on the disk.
 _COPIED_ROWS = 1 << 12
+# So few strings are copied with no search for repeats.
+_FEW_STRINGS = 32
 _AFTER_ALL_TEXT = b"\xff"  # which no UTF-8 has
 
 
@@ -200,17 +203,16 @@ class _Piece:
         entry = self._entry
         if entry.strings <= 2 * len(codes):
             return Vector(STR, codes, pool=self._whole_pool())
+        unchecked = Pool(self._offsets, self._text, False)
+        if len(codes) <= _FEW_STRINGS:
+            self._pages.check_strings(*unchecked.strings, codes)
+            return compact(Vector(STR, codes, pool=unchecked))
         groups = find_groups([Vector.of(codes)])
         used = gather(codes, groups.firsts)
-        real = used[used >= 0]
-        begins = self._checked_at(entry.offsets, self._offsets, real)
-        ends = self._checked_at(entry.offsets, self._offsets, real + 1)
-        if ((begins < 0) | (begins > ends) | (ends > len(self._text))).any():
-            raise self._pages.damage("places a string outside its text")
-        self._pages.check_each(begins + entry.text, ends + entry.text)
-        pool = Pool(self._offsets, self._text, False).take(real, bool(entry.distinct))
+        self._pages.check_strings(*unchecked.strings, used)
+        pool = unchecked.take(used[used >= 0], bool(entry.distinct))
         numbers = np.where(used < 0, np.int32(-1), np.cumsum(used >= 0, dtype=np.int32) - 1)
-        return Vector(STR, gather(numbers, groups.ids), pool=self._valid(pool))
+        return Vector(STR, gather(numbers, groups.ids), pool=pool)
 
     def _whole_pool(self) -> Pool:
         """Pieces that share their strings get one Pool, so that their codes are known to agree."""

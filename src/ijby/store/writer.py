@@ -14,7 +14,7 @@ from ijby.store.changes import in_column
 from ijby.store.column_writer import check_storable, written
 from ijby.store.columns import StoredColumn
 from ijby.store.folder import Folder, replacing
-from ijby.store.manifest import Version, check_stored_rows, files_of, read_version
+from ijby.store.manifest import Version, check_stored_rows, encoded, files_of, read_version
 
 
 class Writer:
@@ -79,12 +79,13 @@ class Writer:
             self._commit(version)
 
     def close(self) -> None:
+        self.check_settled("closed")
+        self.folder.close()
+
+    def check_settled(self, verb: str) -> None:
         self._check_idle()
         if self._draft is not None:
-            raise InvalidError(
-                "a table cannot be closed within a transaction. End its block first."
-            )
-        self.folder.close()
+            raise InvalidError(f"a table cannot be {verb} within a transaction. End that first.")
 
     def _check_idle(self) -> None:
         if self._is_changing:
@@ -101,11 +102,13 @@ class Writer:
         """After a failure, only the disk knows whether a commit took place."""
         try:
             yield
-        except BaseException:
+        except BaseException as error:
             with suppress(Error, OSError):
-                if self.folder.is_writable:
-                    self._committed = read_version(self.folder.path)
+                if self.folder.obstacle is None:
+                    before, self._committed = self._committed, read_version(self.folder.path)
                     self._sweep()
+                    if isinstance(error, OSError) and encoded(before) == encoded(self._committed):
+                        error.add_note(f"The table in {self.folder.path!r} is as it was.")
             raise
         self._sweep()
 

@@ -75,7 +75,9 @@ class Exchange(State):
         return np.array(self.to_numpy(), dtype, copy=copy)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> Any:
-        return self.to_arrow().__arrow_c_stream__(requested_schema)
+        frame = self._frame
+        source = columnar.batch_reader(frame) if frame.is_stored else arrow.to_arrow_table(frame)
+        return source.__arrow_c_stream__(requested_schema)
 
     def __dataframe__(self, nan_as_null: bool = False, allow_copy: bool = True) -> Any:
         """The interchange protocol, by which seaborn knows a table."""

@@ -1,6 +1,5 @@
 """A table that lives in a folder."""
 
-import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -69,17 +68,19 @@ class StoredTable(DataTable):
 
     def save(self, path: Path) -> None:
         state = self._state
-        is_writing = isinstance(state, Writer) and state.folder.is_writable
-        if not (is_writing and os.path.realpath(located(path)) == os.path.realpath(self._path)):
-            super().save(path)  # or else each update is there already
+        if isinstance(state, Writer) and not state.folder.obstacle and located(path) == self._path:
+            with self._writer:  # each update is there already
+                state.check_settled("saved to its own folder")
+        else:
+            super().save(path)
 
     def _writable(self) -> Writer:
         state = self._state
-        if isinstance(state, Writer) and state.folder.is_writable:
+        why = state.folder.obstacle if isinstance(state, Writer) else "it is open for reading"
+        if isinstance(state, Writer) and why is None:
             return state
-        why = "is closed, in this process" if isinstance(state, Writer) else "is open for reading"
         raise InvalidError(
-            f"this table is read-only, as it {why}. To change it on disk, use "
+            f"this table is read-only, as {why}. To change it on disk, use "
             f'dt.open({shown(self._path)}, mode="r+"); to change it only in memory, DT.copy().'
         )
 

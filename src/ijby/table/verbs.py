@@ -4,9 +4,13 @@ from typing import Any, Self
 
 from ijby.column import Column
 from ijby.compute.convert import as_frame
+from ijby.compute.groups import whole
+from ijby.data.arrays import check_rows
+from ijby.data.frame import Frame, Names
 from ijby.data.state import State
+from ijby.data.vector import Vector
 from ijby.errors import checked_count, checked_flag
-from ijby.expr.expression import SD
+from ijby.expr.methods import sample_rule
 from ijby.keywords import methods_check_keywords
 from ijby.query.names import names_or_all
 from ijby.table.queries import Queries
@@ -42,8 +46,15 @@ class Verbs(Queries):
     def unique(self, by: object = None, from_last: bool = False) -> Self:
         """The first of each set of rows that are equal in the columns `by`, or in all."""
         frame = self._frame
-        backward = checked_flag("from_last", from_last)
-        return self._of(distinct.unique(frame, names_or_all(frame, by), backward))
+        backward, names = checked_flag("from_last", from_last), names_or_all(frame, by)
+        if frame.is_stored and names:
+            return self._of(self._distinct_rows(frame, names, backward).loaded())
+        return self._of(distinct.unique(frame, names, backward))
+
+    def _distinct_rows(self, frame: Frame, names: Names, last: bool) -> Frame:
+        from ijby.batched.distinct import distinct_rows
+
+        return distinct_rows(frame, names, last, self._of)
 
     def duplicated(self, by: object = None, from_last: bool = False) -> Column:
         """Whether each row equals an earlier one in the columns `by`, or in all."""
@@ -54,7 +65,9 @@ class Verbs(Queries):
     def uniqueN(self, by: object = None) -> int:
         """The number of distinct rows in the columns `by`, or in all."""
         frame = self._frame
-        return distinct.count_unique(frame, names_or_all(frame, by))
+        if (names := names_or_all(frame, by)) and frame.is_stored:
+            return self._distinct_rows(frame, names, last=False).nrow
+        return distinct.count_unique(frame, names)
 
     def dropna(self, cols: object = None) -> Self:
         """The rows that have no missing value in the columns `cols`, or in any."""
@@ -70,8 +83,10 @@ class Verbs(Queries):
         seed: int | None = None,
     ) -> Self:
         """n rows at random, or the share `frac`."""
-        result: Self = self[:, SD.sample(n, frac=frac, replace=replace, seed=seed)]
-        return result
+        frame, rule = self._frame, sample_rule(n, frac, replace, seed)
+        check_rows(frame.nrow, "a table to sample from")
+        picked = self._of(frame)[rule.op(whole(frame.nrow), **rule.options).rows]
+        return self._of(Frame(picked._frame.columns))
 
     def split(self, by: object) -> dict[Any, Self]:
         """A table for each group, under its value, or its tuple of values for several columns."""
@@ -102,4 +117,10 @@ class Verbs(Queries):
         `allow_cartesian`: allows more matches than the two tables have rows.
         """
         options = merge.Options.checked(how, suffixes, sort, validate, indicator, allow_cartesian)
-        return self._of(merge.merge(self._frame, as_frame(other), on, left_on, right_on, options))
+        x, y = self._frame, as_frame(other)
+        return self._of(merge.merge(x, y, on, left_on, right_on, options, self._rows_matching))
+
+    def _rows_matching(self, frame: Frame, names: Names, probes: list[Vector]) -> Frame:
+        from ijby.batched import reading
+
+        return reading.rows_matching(frame, names, probes, self._of)

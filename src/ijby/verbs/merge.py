@@ -1,5 +1,6 @@
 """Joins laid out as R's merge: the columns joined on, then X's others, then Y's."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -80,23 +81,33 @@ class _Side(NamedTuple):
 
 
 def merge(
-    x: Frame, y: Frame, on: object, left_on: object, right_on: object, options: Options
+    x: Frame,
+    y: Frame,
+    on: object,
+    left_on: object,
+    right_on: object,
+    options: Options,
+    matching: Callable[[Frame, Names, list[Vector]], Frame],
 ) -> Frame:
+    """`matching` finds the rows of a stored table that equal some probes in some columns."""
     if options.how == "cross":
         if any(given is not None for given in (on, left_on, right_on, options.validate)):
             raise InvalidError('how="cross" pairs all rows, so it takes no on and no validate.')
         return _assembled({}, *_sides(x, (), y, (), options), *_all_pairs(x, y), options)
     x_on, y_on = _join_names(x, y, on, left_on, right_on)
+    marks, how = (options.validate or "m:m").split(":"), options.how
+    if x.is_stored and x.nrow > y.nrow and marks[0] == "m" and how in ("inner", "right", "semi"):
+        x = matching(x, x_on, paired(x.take(Rows.between(0, 0)), x_on, y, y_on).y)
+    elif y.is_stored and y.nrow > x.nrow and marks[1] == "m" and how not in ("right", "full"):
+        y = matching(y, y_on, paired(x, x_on, y.take(Rows.between(0, 0)), y_on).x)
     pairing = paired(x, x_on, y, y_on)
-    for mark, table, names, vectors in zip(
-        (options.validate or "m:m").split(":"), "XY", (x_on, y_on), pairing[:2], strict=True
-    ):
+    for mark, table, names, vectors in zip(marks, "XY", (x_on, y_on), pairing[:2], strict=True):
         if mark == "1":
             _check_unique(table, names, vectors, options)
     if options.how in ("semi", "anti"):
         kept = x.take(Rows.where(pairing.matches.found() == (options.how == "semi")))
-        return keyed(kept, x_on) if options.sort else kept
-    return _joined(*_sides(x, x_on, y, y_on, options), pairing, options)
+        return (keyed(kept, x_on) if options.sort else kept).loaded()
+    return _joined(*_sides(x, x_on, y, y_on, options), pairing, options).loaded()
 
 
 def _join_names(
@@ -191,15 +202,15 @@ def _joined(x: _Side, y: _Side, pairing: Pairing, options: Options) -> Frame:
 
 
 def _check_size(x: _Side, y: _Side, pairing: Pairing) -> None:
-    counts, most = pairing.matches.counts, x.frame.nrow + y.frame.nrow
+    counts, most = pairing.matches.counts, x.frame.table_rows + y.frame.table_rows
     if counts is None or (total := int(counts.sum(dtype=np.int64))) <= most:
         return
     groups = find_groups(pairing.x)
     worst = int((groups.sizes.astype(np.int64) * counts[groups.firsts]).argmax())
     row = int(groups.firsts[worst])
     raise LimitError(
-        f"the merge would match {total:,} pairs of rows, more than the {x.frame.nrow:,} + "
-        f"{y.frame.nrow:,} of the two tables: {_described(x.on, pairing.x, row)} is in X "
+        f"the merge would match {total:,} pairs of rows, more than the {x.frame.table_rows:,} + "
+        f"{y.frame.table_rows:,} of the two tables: {_described(x.on, pairing.x, row)} is in X "
         f"{groups.sizes[worst]:,} times and in Y {counts[row]:,} times. Remove the repeats with "
         ".unique(by=...), join on more columns, or say allow_cartesian=True."
     )
