@@ -22,14 +22,34 @@ struct Differs {
   }
 };
 
+static_assert(std::endian::native == std::endian::little, "words of bits are also read as bytes");
+constexpr size_t kWordRows = 32;
+
+// Each row's bit, in lanes as wide as the values, so that a vector of tests needs no shuffle.
+template <class T>
+constexpr auto kBits = [] {
+  std::array<std::conditional_t<sizeof(T) == 8, u64, u32>, kWordRows> bits{};
+  for (size_t k = 0; k < kWordRows; ++k) bits[k] = u32{1} << k;
+  return bits;
+}();
+
+// Clears the bits of the rows that fail, and of any past `size` in the last word.
 template <class Holds, class T>
-IJBY_WIDE void apply(const T* values, T value, const u8* mask, size_t size, u8* __restrict passes) {
-  for (size_t k = 0; k < size; ++k) passes[k] &= Holds{}(values[k], value);
-  if (!mask) return;
-  for (size_t k = 0; k < size; ++k) passes[k] &= !mask[k];
+IJBY_WIDE void apply(const T* values, T value, size_t size, u32* __restrict words) {
+  const auto word_of = [=](const T* block, size_t rows) {
+    using Bits = typename decltype(kBits<T>)::value_type;
+    Bits word = 0;
+#pragma GCC unroll 1  // or it is unrolled before it can become vector instructions
+    for (size_t k = 0; k < rows; ++k) word |= kBits<T>[k] & -Bits(Holds{}(block[k], value));
+    return u32(word);
+  };
+  for (; size >= kWordRows; size -= kWordRows, values += kWordRows) {
+    *words++ &= word_of(values, kWordRows);
+  }
+  if (size) *words &= word_of(values, size);
 }
 
-void apply(const Test& test, size_t begin, size_t size, u8* passes) {
+void apply(const Test& test, size_t begin, size_t size, u32* words) {
   const std::string_view op = std::get<1>(test);
   const Column column = std::get<0>(test);
   visit(column.values, [&]<class T>(In<T> values) {
@@ -39,22 +59,14 @@ void apply(const Test& test, size_t begin, size_t size, u8* passes) {
                        : op == ">=" ? apply<std::greater_equal<>, T>
                        : op == "==" ? apply<std::equal_to<>, T>
                                     : apply<Differs, T>;
-    prefetch_stream(&values[begin], size);
-    block(&values[begin], std::get<2>(test).as<T>()[0], column.mask ? column.mask + begin : nullptr,
-          size, passes);
+    block(&values[begin], std::get<2>(test).as<T>()[0], size, words);
   });
+  if (column.mask) apply<std::equal_to<>, u8>(column.mask + begin, 0, size, words);
 }
 
-// Packs each eight flags into a byte, and returns how many are set.
-IJBY_WIDE size_t pack_bits(const u8* flags, size_t bytes, u8* __restrict bits) {
+IJBY_WIDE size_t count_set(In<u32> words) {
   size_t count = 0;
-  for (size_t at = 0; at < bytes; ++at) {
-    u64 eight;
-    std::memcpy(&eight, flags + 8 * at, 8);
-    constexpr bool kLittle = std::endian::native == std::endian::little;
-    bits[at] = u8(eight * (kLittle ? 0x0102040810204080 : 0x8040201008040201) >> 56);
-    count += size_t(std::popcount(bits[at]));
-  }
+  for (const u32 word : words) count += size_t(std::popcount(word));
   return count;
 }
 
@@ -81,12 +93,22 @@ constexpr auto kLanes = [] {
 template <class T>
 [[gnu::always_inline]] inline size_t copy_step(const T* values, unsigned bits, T* out) {
 #if defined(__GNUC__) && !defined(__clang__)
-  typedef Lane<T> Lanes __attribute__((vector_size(8 * sizeof(Lane<T>))));
-  Lanes lanes, picks;
-  std::memcpy(&lanes, values, sizeof lanes);
-  std::memcpy(&picks, &kLanes<T>[bits], sizeof picks);
-  lanes = __builtin_shuffle(lanes, picks);
-  std::memcpy(out, &lanes, sizeof lanes);
+  if constexpr (sizeof(T) == 1) {  // no shuffle is narrower than 16 bytes
+    typedef u8 Bytes __attribute__((vector_size(16)));
+    typedef u64 Halves __attribute__((vector_size(16)));
+    u64 lanes, picks;
+    std::memcpy(&lanes, values, 8);
+    std::memcpy(&picks, &kLanes<T>[bits], 8);
+    lanes = Halves(__builtin_shuffle(Bytes(Halves{lanes, 0}), Bytes(Halves{picks, 0})))[0];
+    std::memcpy(out, &lanes, 8);
+  } else {
+    typedef Lane<T> Lanes __attribute__((vector_size(8 * sizeof(Lane<T>))));
+    Lanes lanes, picks;
+    std::memcpy(&lanes, values, sizeof lanes);
+    std::memcpy(&picks, &kLanes<T>[bits], sizeof picks);
+    lanes = __builtin_shuffle(lanes, picks);
+    std::memcpy(out, &lanes, sizeof lanes);
+  }
 #else
   constexpr size_t kEach = 8 / kStepRows<T>;
   for (size_t k = 0; k < kStepRows<T>; ++k) out[k] = values[kLanes<T>[bits][k * kEach] / kEach];
@@ -133,23 +155,19 @@ class Sieve {
  public:
   explicit Sieve(const std::vector<Test>& tests)
       : rows_(std::get<0>(tests.at(0)).size()),
-        bits_((rows_ + 7) / 8),
-        chunks_(bits_.size(), std::min(rows_ / chunk_rows(), bits_.size())),
+        words_((rows_ + kWordRows - 1) / kWordRows),
+        chunks_(words_.size(), std::min(rows_ / chunk_rows(), words_.size())),
         before_(chunks_.count + 1) {
     for (const auto& [column, op, value] : tests) {
       require(column.size() == rows_ && value.size == 1, "a test does not fit the rows");
     }
     chunks_.run([&](size_t chunk, size_t first, size_t last) {
-      std::array<u8, 4 * kBlockRows> passes;
-      size_t count = 0;
-      for (size_t bytes; first < last; first += bytes) {
-        bytes = std::min(passes.size() / 8, last - first);
-        const size_t size = std::min(8 * bytes, rows_ - 8 * first);
-        std::fill(std::fill_n(passes.begin(), size, 1), passes.begin() + 8 * bytes, 0);
-        for (const Test& test : tests) apply(test, 8 * first, size, passes.data());
-        count += pack_bits(passes.data(), bytes, &bits_[first]);
-      }
-      before_[chunk + 1] = count;
+      const Out<u32> words(words_.data() + first, last - first);
+      const size_t begin = first * kWordRows, end = std::min(last * kWordRows, rows_);
+      if (begin == end) return;
+      std::ranges::fill(words, ~u32{0});
+      for (const Test& test : tests) apply(test, begin, end - begin, words.data());
+      before_[chunk + 1] = count_set(words);
     });
     std::partial_sum(before_.begin(), before_.end(), before_.begin());
   }
@@ -159,7 +177,7 @@ class Sieve {
   void list(Out<i32> rows) const {
     require(rows.size() == count(), "rows have the wrong length");
     chunks_.run([&](size_t chunk, size_t first, size_t) {
-      list_set(bits_.data() + first, u32(8 * first), share(chunk, rows));
+      list_set(bits_from(first), u32(kWordRows * first), share(chunk, rows));
     });
   }
 
@@ -174,21 +192,23 @@ class Sieve {
         visit_width(std::get<0>(move).width, [&]<class T>(T) {
           const Out<T> out(static_cast<T*>(std::get<1>(move).data), count());
           const T* values = static_cast<const T*>(std::get<0>(move).data);
-          copy_set(bits_.data() + first, values + 8 * first, share(chunk, out));
+          copy_set(bits_from(first), values + kWordRows * first, share(chunk, out));
         });
       }
     });
   }
 
  private:
+  const u8* bits_from(size_t word) const { return reinterpret_cast<u8*>(words_.data() + word); }
+
   template <class T>
   Out<T> share(size_t chunk, Out<T> out) const {
     return out.subspan(before_[chunk], before_[chunk + 1] - before_[chunk]);
   }
 
   size_t rows_;
-  Scratch<u8> bits_;
-  Chunks chunks_;  // of the bytes of `bits_`
+  Scratch<u32> words_;
+  Chunks chunks_;  // of the words
   std::vector<size_t> before_;
 };
 
