@@ -192,6 +192,18 @@ void hash_rows(const std::vector<Key>& keys, u64 seed, Out<u64> hashes) {
   });
 }
 
+// Writes one of `count` places for each row, by a hash of its words that has no random seed.
+void hash_into(const std::vector<In<u64>>& words, u32 count, Out<i32> places) {
+  for (const In<u64> column : words) require(column.size() == places.size(), "lengths differ");
+  for_ranges(places.size(), [&](size_t begin, size_t end) {
+    for (size_t row = begin; row < end; ++row) {
+      u64 hash = 1;
+      for (const In<u64> column : words) hash = mix(hash ^ column[row]);
+      places[row] = i32((hash >> 32) * count >> 32);
+    }
+  });
+}
+
 // Whether each row has the word of the first row of its slot. Requires: each slot has one.
 bool words_agree(const Key& key, const Labels& labels, In<i32> firsts) {
   require(rows_of(key) == labels.size() && firsts.size() == labels.slots, "labels do not fit");
@@ -224,6 +236,7 @@ bool words_agree(const Key& key, const Labels& labels, In<i32> firsts) {
 
 void bind_hash(nb::module_& module) {
   bind(module, "hash_labels", hash_labels);
+  bind(module, "hash_into", hash_into);
   bind(module, "hash_rows", hash_rows);
   bind(module, "words_agree", words_agree);
 }

@@ -36,6 +36,11 @@ NB_MODULE(_native, module) {
       task(number);
     });
   });
+  module.def("call_alone", [](nb::callable task) {
+    nb::object result;
+    call_alone([&] { result = task(); });
+    return result;
+  });
   bind_checksum(module);
   bind_csv_read(module);
   bind_csv_split(module);

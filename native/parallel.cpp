@@ -3,6 +3,7 @@
 #include <exception>
 #include <mutex>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #ifdef __linux__
@@ -41,6 +42,14 @@ void configure(size_t threads, size_t chunk_rows) {
 
 size_t thread_limit() { return threads_setting.load(std::memory_order_relaxed); }
 size_t chunk_rows() { return chunk_rows_setting.load(std::memory_order_relaxed); }
+
+void call_alone(const std::function<void()>& task) {
+  struct Restorer {
+    bool before = std::exchange(inside_task, true);
+    ~Restorer() { inside_task = before; }
+  } restorer;
+  task();
+}
 
 void parallel_for(size_t count, const std::function<void(size_t)>& task) {
   const size_t threads = inside_task ? 1 : std::min(count, thread_limit());

@@ -19,6 +19,9 @@ size_t chunk_rows();
 // Runs task(0) to task(count - 1), and rethrows the first exception once all threads have stopped.
 void parallel_for(size_t count, const std::function<void(size_t)>& task);
 
+// Runs a task whose own calls of parallel_for start no thread.
+void call_alone(const std::function<void()>& task);
+
 // `rows` rows cut into `count` nearly equal ranges.
 struct Chunks {
   size_t rows;

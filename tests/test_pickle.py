@@ -75,3 +75,11 @@ def test_only_deepcopy_copies_objects():
     inner.append(2)
 
     assert (shallow[0, "x"], deep[0, "x"], column[0]) == ([1, 2], [1], [1])
+
+
+def test_buffers_may_come_back_unaligned():
+    table, buffers = DataTable(x=[3.5, 1.0], s=["b", "a"]).setindex("x"), []
+    stream = pickle.dumps(table, 5, buffer_callback=buffers.append)
+    shifted = [memoryview(b"." + bytes(buffer))[1:] for buffer in buffers]
+    loaded = pickle.loads(stream, buffers=shifted)
+    assert loaded.copy().setkey("x").rows() == loaded.setkey("s").rows() == [(1.0, "a"), (3.5, "b")]

@@ -6,7 +6,7 @@ from ijby.errors import Error
 from ijby.expr.build import order
 from ijby.expr.expression import GRP, NGRP, SD, Expr, I, N, f, fi, fx
 from ijby.expr.selectors import patterns, types
-from ijby.files import create, fread, fwrite, read_ipc, read_parquet
+from ijby.files import create, distribute, fread, fwrite, read_ipc, read_parquet, scan
 from ijby.files import open as open  # not in __all__, where it would hide the built-in
 from ijby.functions import (
     apply,
@@ -72,6 +72,7 @@ __all__ = [
     "cov",
     "create",
     "desc",
+    "distribute",
     "f",
     "factor",
     "fcase",
@@ -110,6 +111,7 @@ __all__ = [
     "rleidv",
     "rowid",
     "rowidv",
+    "scan",
     "seq",
     "types",
 ]

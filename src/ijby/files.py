@@ -11,10 +11,12 @@ from ijby.io.atomic import Path
 from ijby.table import DataTable
 
 if TYPE_CHECKING:
+    from ijby.cluster.table import PartitionedTable
     from ijby.table.stored import StoredTable
 
 _File: TypeAlias = Path | IO[str] | IO[bytes]
 _Columns: TypeAlias = str | int | Iterable[str | int]
+_ONE_TABLE = ("text", "nrows", "key", "into")  # the options of fread that scan does not take
 
 
 def fread(
@@ -162,3 +164,36 @@ def create(path: Path, dtypes: Mapping[str, object], nrow: int) -> "StoredTable"
     from ijby.table.stored import created
 
     return created(path, dtypes, nrow)
+
+
+def scan(
+    source: Path | Iterable[Path],
+    *,
+    format: str | None = None,
+    storage_options: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> "PartitionedTable":
+    """Parquet or delimited files as one lazy table, which Dask runs. It needs ijby[cluster].
+
+    `source`: a file, a folder, a pattern such as "sales/*.parquet", or a list; or any fsspec URL.
+    `format`: "parquet" or "csv". By default, the files' first bytes tell.
+    `storage_options`: for the URL's file system.
+    `options`: those of `fread`, for delimited files, which are read once now to settle their types.
+    """
+    from ijby.cluster.table import scanned
+
+    defaults = {k: v for k, v in (fread.__kwdefaults__ or {}).items() if k not in _ONE_TABLE}
+    table, doubts = scanned(source, format, storage_options or {}, defaults, options)
+    for doubt in doubts:
+        warnings.warn(doubt, stacklevel=2)
+    return table
+
+
+def distribute(table: object, partitions: int | Sequence[int] | None = None) -> "PartitionedTable":
+    """A table as a lazy one, whose queries Dask runs. It needs ijby[cluster].
+
+    `partitions` is their number, or the rows in each. By default, each has about 64 MB.
+    """
+    from ijby.cluster.table import distributed
+
+    return distributed(table, partitions)

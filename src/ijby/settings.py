@@ -49,6 +49,12 @@ class Settings:
     batch_rows: int = 1 << 22
     # The same for the bytes of those rows.
     batch_bytes: int = 1 << 26
+    # The bytes of rows that a partition is meant to have.
+    partition_bytes: int = 1 << 26
+    # A side of a join that has up to this many goes to every partition of the other.
+    broadcast_bytes: int = 1 << 27
+    # Each round of a shuffle cuts a partition into up to this many pieces.
+    shuffle_fan: int = 16
     # Keys are addressed directly, not hashed, up to this many slots for each row, plus a few.
     direct_slots_per_row: float = 3.0
     direct_slots_free: int = 1 << 12

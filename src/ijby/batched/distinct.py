@@ -1,6 +1,6 @@
 """What depends only on the distinct values of a long column, which one scan collects."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from ijby.data.frame import Frame, Names
 from ijby.data.vector import Vector
 from ijby.errors import in_clause
 from ijby.expr.expression import Expr, I
-from ijby.expr.nodes import Kind, Node, walk
+from ijby.expr.nodes import Kind, Node, rewritten, walk
 from ijby.query import run
 from ijby.query.batches import makes_levels
 from ijby.query.clauses import by, let
@@ -51,15 +51,6 @@ def _expanded_j(plan: Plan) -> Items:
     return Items(items, j.is_table or several)
 
 
-def _rewritten(j: Items, change: Callable[[Node], Node]) -> Items:
-    """Nodes that were shared stay so, as a random pick of rows must."""
-    new: dict[Node, Node] = {}
-    for node in walk(root for _, root in j.items):
-        args = tuple(new[arg] for arg in node.args)
-        new[node] = change(node if args == node.args else node.with_args(args))
-    return j._replace(items=[(name, new[root]) for name, root in j.items])
-
-
 def _are_of_each_row(nodes: Sequence[Node]) -> bool:
     return are_local(nodes) and all(node.free for node in nodes)
 
@@ -72,19 +63,22 @@ def with_levels_known(plan: Plan) -> Plan:
     if not any(map(makes_levels, walk(roots_of_j(plan.query)))) or not _can_scan(plan):
         return plan
 
-    def known(node: Node) -> Node:
-        if node.kind is not Kind.EACH_ROW or not makes_levels(node):
-            return node
-        if not _are_of_each_row(node.args):
-            return node
-        values = _values(plan, node.args[0])
-        with in_clause("j"):
-            options = {"keys": values, "results": node.op(values, **node.options)}
-        return Node(Kind.EACH_ROW, _looked_up, node.label, node.args, options)
+    def known(_: Node, node: Node) -> Node:
+        if node.kind is Kind.EACH_ROW and makes_levels(node) and _are_of_each_row(node.args):
+            return with_known_levels(node, _values(plan, node.args[0]))
+        return node
 
-    j, given = _rewritten(_expanded_j(plan), known), plan.query.j
+    j, given = _expanded_j(plan), plan.query.j
+    j = j.with_roots(rewritten(j.roots, known))
     query = plan.query.but(j=let.writing(j.items) if isinstance(given, let) else j)
     return plan._replace(query=query)
+
+
+def with_known_levels(node: Node, values: Vector) -> Node:
+    """For one that makes a category, given all the distinct values of its argument."""
+    with in_clause("j"):
+        options = {"keys": values, "results": node.op(values, **node.options)}
+    return Node(Kind.EACH_ROW, _looked_up, node.label, node.args, options)
 
 
 def _looked_up(vector: Vector, keys: Vector, results: Vector) -> Vector:

@@ -1,6 +1,6 @@
 """Reductions of any number of rows: each batch gives a state for each group, and those merge."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from ijby.compute.exact import concat
 from ijby.compute.grouping import find_groups
 from ijby.compute.groups import singles, whole
 from ijby.compute.ordering import sort_rows
-from ijby.compute.partials import STEPS, States
+from ijby.compute.partials import STEPS, States, Steps
 from ijby.data.arrays import Array, gather
 from ijby.data.deferred import loaded, row_bytes, rows_per_batch
 from ijby.data.frame import Frame, Names
@@ -23,7 +23,7 @@ from ijby.data.vector import Vector
 from ijby.errors import LimitError, in_clause
 from ijby.expr.expand import plain_name
 from ijby.expr.expression import Expr
-from ijby.expr.nodes import Kind, Node, transform, walk
+from ijby.expr.nodes import Kind, Node, replaced, walk
 from ijby.query import grouped, run
 from ijby.query.clauses import by, having
 from ijby.query.evaluate import columns_of
@@ -116,8 +116,14 @@ def _mergeable(roots: Sequence[Node], in_order: bool) -> list[Node] | None:
     return [*found, *filter(_is_count, nodes)] if all(map(merges, found)) else None
 
 
-def _replaced(root: Node, known: dict[Node, Node]) -> Node:
-    return transform(root, lambda node, args: known.get(node) or node.with_args(args))
+def all_mergeable(
+    roots: Sequence[Node], in_order: bool, per_group: Collection[Node] = ()
+) -> list[Node] | None:
+    """The same, if beyond those and the nodes `per_group` they need nothing of any row."""
+    found = _mergeable(roots, in_order)
+    rest = None if found is None else local_nodes(roots, {*found, *per_group})
+    needs_rows = rest is None or any(node.kind in (Kind.COLUMN, Kind.SYMBOL) for node in rest)
+    return None if needs_rows else found
 
 
 def with_reductions_done(plan: Plan, roots: Sequence[Node]) -> list[Node] | None:
@@ -130,7 +136,7 @@ def with_reductions_done(plan: Plan, roots: Sequence[Node]) -> list[Node] | None
     plan = plan._replace(query=plan.query.but(j=[Expr(node) for node in found], by=None))
     values = reduced(batches_of(plan), None, found, plan.wrap).values
     known = {node: Node(Kind.CONSTANT, vector) for node, vector in values.items()}
-    return [_replaced(root, known) for root in roots]
+    return replaced(roots, known)
 
 
 def merged(plan: Plan, batches: Batches, nothing: Scope, j: Items) -> Any:
@@ -143,22 +149,17 @@ def merged(plan: Plan, batches: Batches, nothing: Scope, j: Items) -> Any:
         items, several = to_compute(j.items, nothing)
     conditions = [nothing.expand(root) for root in roots_of_having(query)]
     roots = [node for _, node in items] + [c for c in conditions if isinstance(c, Node)]
-    found = _mergeable(roots, batches.are_in_order)
-    if (
-        found is None
-        or len(roots) < len(items) + len(conditions)
-        or not are_local(roots_of_by(query))
-    ):
-        return NotImplemented
     numbers = [n for n in walk(roots) if n.kind is Kind.SYMBOL and n.op in ("GRP", "NGRP")]
-    rest = local_nodes(roots, {*found, *numbers})
-    if rest is None or any(node.kind in (Kind.COLUMN, Kind.SYMBOL) for node in rest):
+    found = all_mergeable(roots, batches.are_in_order, numbers)
+    is_single = len(roots) == len(items) + len(conditions)
+    if found is None or not is_single or not are_local(roots_of_by(query)):
         return NotImplemented
 
     keys, sorted_by, values = reduced(batches, query.by, found, plan.wrap)
     # Each group is now one row, whose first value is that of the reduction.
     columns = {str(at): vector for at, vector in enumerate(values.values())}
     known = {node: _first_of(name) for node, name in zip(values, columns, strict=True)}
+    roots = replaced(roots, known)
     count = len(next(iter(keys.values()))) if keys else 1
     scope = Scope(Selection(Frame(columns), Rows.between(0, count)), plan.wrap, singles(count))
     scope.keys, scope.sorted_by = keys, sorted_by
@@ -166,8 +167,8 @@ def merged(plan: Plan, batches: Batches, nothing: Scope, j: Items) -> Any:
         scope = grouped.in_key_order(scope)
     if conditions:
         with in_clause("having"):
-            scope = grouped.kept_by(scope, having(Expr(_replaced(roots[-1], known))))
-    named = [(name or plain_name(node), _replaced(node, known)) for name, node in items]
+            scope = grouped.kept_by(scope, having(Expr(roots[-1])))
+    named = [(name or plain_name(old), new) for (name, old), new in zip(items, roots, strict=False)]
     with in_clause("j"):
         return select(Items(named, j.is_table or several), scope, query.by is not None, False)
 
@@ -205,25 +206,28 @@ def reduced(batches: Batches, clause: by | None, nodes: Sequence[Node], wrap: Wr
     keys, states, _, _ = _merged(parts, nodes) if parts else _begun(scope, nodes, True)
     with in_clause("j"):
         values = {
-            n: _steps(n).finish(*own, **n.options) for n, own in zip(nodes, states, strict=True)
+            n: steps_of(n).finish(*own, **n.options) for n, own in zip(nodes, states, strict=True)
         }
     is_keyed = not selection.is_join
     return Reduced(dict(zip(scope.keys, keys, strict=True)), scope.sorted_by * is_keyed, values)
 
 
-def _steps(node: Node) -> Any:
+def steps_of(node: Node) -> Steps:
     return STEPS[reductions.size if _is_count(node) else node.op]
 
 
-def _begun(scope: Scope, nodes: Sequence[Node], in_order: bool) -> _Part:
-    groups, selection = scope.groups, scope.selection
+def states_of(scope: Scope, nodes: Sequence[Node]) -> list[States]:
     with in_clause("j"):
-        states = [
-            [Vector.of_counts(groups.sizes)]
+        return [
+            [Vector.of_counts(scope.groups.sizes)]
             if _is_count(node)
-            else _steps(node).begin(groups, *columns_of(node.args, scope), **node.options)
+            else steps_of(node).begin(scope.groups, *columns_of(node.args, scope), **node.options)
             for node in nodes
         ]
+
+
+def _begun(scope: Scope, nodes: Sequence[Node], in_order: bool) -> _Part:
+    groups, selection, states = scope.groups, scope.selection, states_of(scope, nodes)
     firsts = None
     if not in_order and isinstance(selection, JoinSelection):
         firsts = gather(selection.i_rows.positions, groups.firsts)
@@ -246,7 +250,9 @@ def _merged(parts: Sequence[_Part], nodes: Sequence[Node]) -> _Part:
     groups = find_groups(keys) if keys else whole(count)
     with in_clause("j"):
         states = [
-            _steps(node).merge(groups, *stacked(part.states[at] for part in parts), **node.options)
+            steps_of(node).merge(
+                groups, *stacked(part.states[at] for part in parts), **node.options
+            )
             for at, node in enumerate(nodes)
         ]
     if firsts is not None:

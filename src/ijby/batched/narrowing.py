@@ -12,7 +12,7 @@ from ijby.batched.search import Stretches, orderings, search_pays
 from ijby.compute.convert import as_frame, is_table
 from ijby.compute.logic import is_true
 from ijby.compute.rolling import Roll
-from ijby.data.arrays import Array, check_rows
+from ijby.data.arrays import Array, Mask, check_rows
 from ijby.data.deferred import rows_per_batch
 from ijby.data.dtypes import BOOL, INT64
 from ijby.data.frame import Frame
@@ -23,7 +23,7 @@ from ijby.expr.build import order, to_node
 from ijby.expr.expression import Expr
 from ijby.expr.nodes import Kind, Node
 from ijby.query import filters, run
-from ijby.query.clauses import Anti, J
+from ijby.query.clauses import Anti, J, on
 from ijby.query.conditions import pairs_of
 from ijby.query.evaluate import evaluate
 from ijby.query.join import Join
@@ -196,14 +196,18 @@ def scanned(plan: Plan, most: int | None = None) -> Plan:
 def _candidates(plan: Plan, part: Excerpt) -> Array:
     if plan.form is Form.FILTER:
         return run.selection_of(part, plan.query, plan.wrap).rows.positions
-    # Whichever way a probe rolls, it takes one of its two neighbours in some part.
-    rolls = [Roll(way, (True, True)) for way in (1, -1)] if plan.options.roll else [None]
     other, unnamed = as_table(plan.query.i)
+    return np.flatnonzero(candidate_rows(part, other, plan.options, plan.wrap, unnamed))
+
+
+def candidate_rows(part: Frame, other: Frame, options: on, wrap: Wrap, unnamed: int) -> Mask:
+    """Of some of a table's rows, those that a row of `other` may match."""
+    # Whichever way a probe rolls, it takes one of its two neighbours in some part.
+    rolls = [Roll(way, (True, True)) for way in (1, -1)] if options.roll else [None]
     matched = np.zeros(part.nrow, np.bool_)
     for roll in rolls:
-        options = plan.joining(roll=roll, nomatch="drop").on
-        assert options is not None
+        join = Join.of(part, other, options.but(roll=roll, nomatch="drop"), wrap, unnamed)
         others = np.ones(part.nrow, np.bool_)
-        others[Join.of(part, other, options, plan.wrap, unnamed).unmatched_rows().positions] = False
+        others[join.unmatched_rows().positions] = False
         matched |= others
-    return np.flatnonzero(matched)
+    return matched

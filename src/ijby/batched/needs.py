@@ -28,21 +28,27 @@ def local_nodes(roots: Iterable[Node], known: Container[Node] = ()) -> list[Node
     """
 
     def operands(node: Node) -> tuple[Node, ...]:
-        return () if node in known else node.args[:1] if _is_among_constants(node) else node.args
+        return () if node in known else operands_of(node)
 
     nodes = [node for node in walk(roots, operands) if node not in known]
-    return nodes if all(map(_is_local, nodes)) else None
+    return nodes if all(map(is_local, nodes)) else None
 
 
 def are_local(roots: Iterable[Node]) -> bool:
     return local_nodes(roots) is not None
 
 
+def operands_of(node: Node) -> tuple[Node, ...]:
+    """Its arguments, less any constants that it looks among."""
+    return node.args[:1] if _is_among_constants(node) else node.args
+
+
 def _is_among_constants(node: Node) -> bool:
     return node.kind is Kind.LOOKUP and not any(arg.free for arg in node.args[1:])
 
 
-def _is_local(node: Node) -> bool:
+def is_local(node: Node) -> bool:
+    """Whether, given its operands, a row's answer needs no other row."""
     if makes_levels(node):
         return False
     is_position = node.kind is Kind.SYMBOL and node.op == "I"

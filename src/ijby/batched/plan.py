@@ -2,7 +2,6 @@
 
 import enum
 from collections.abc import Iterator
-from copy import copy
 from typing import Any, NamedTuple
 
 from ijby.batched.excerpts import Excerpt
@@ -61,7 +60,4 @@ class Plan(NamedTuple):
 
     def joining(self, **changes: Any) -> Query:
         """The query with other options for its join."""
-        options = copy(self.options)
-        for name, value in changes.items():
-            setattr(options, name, value)
-        return self.query.but(on=options)
+        return self.query.but(on=self.options.but(**changes))

@@ -103,10 +103,13 @@ def counted_index(schema: Any) -> dict[str, range]:
         return {}
 
 
-def counted_columns(counted: dict[str, range], nrow: int) -> list[tuple[str, Vector]]:
-    """The note outlives a change to the rows, so it counts only if it has as many."""
+def counted_columns(
+    counted: dict[str, range], nrow: int, rows: Any = None
+) -> list[tuple[str, Vector]]:
+    """At some rows, or all. The note outlives a change to the rows, so it must have as many."""
+    rows = np.arange(nrow * bool(counted), dtype=np.int64) if rows is None else rows
     return [
-        (name, Vector.of(steps.start + steps.step * np.arange(nrow, dtype=np.int64)))
+        (name, Vector.of(steps.start + steps.step * rows))
         for name, steps in counted.items()
         if len(steps[: nrow + 1]) == nrow
     ]

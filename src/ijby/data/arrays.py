@@ -84,6 +84,11 @@ def converted(array: Array, dtype: DTypeLike) -> Array:
     return array if array.dtype == dtype else copied(array, dtype)
 
 
+def aligned(array: Array) -> Array:
+    """Pickle's buffers may come back at any address, as they do from Dask."""
+    return array if array.flags.aligned else array.copy()
+
+
 def check_rows(count: int, what: str) -> None:
     if count > MAX_ROWS:
         raise LimitError(

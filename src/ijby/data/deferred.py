@@ -67,9 +67,6 @@ class Deferred(Vector):
             self.pool, self.carried = vector.pool, vector.carried
             return getattr(self, name)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Vector, (self.dtype, self.data, self.mask, self.pool, self.carried)
-
 
 def _read_only(array: Array | None) -> Array | None:
     if array is not None and array.flags.writeable:

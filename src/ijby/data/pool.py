@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ijby import _native
-from ijby.data.arrays import Array, Positions, allocate, check_rows, gather, sequence
+from ijby.data.arrays import Array, Positions, aligned, allocate, check_rows, gather, sequence
 from ijby.errors import InvalidError, shown
 from ijby.settings import current
 
@@ -71,7 +71,11 @@ class Pool:
         return len(self.offsets) - 1
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Pool, (self.offsets, self.bytes, self.distinct)
+        return Pool.unpickled, (self.offsets, self.bytes, self.distinct)
+
+    @staticmethod
+    def unpickled(offsets: Array, bytes: Array, distinct: bool) -> "Pool":
+        return Pool(aligned(offsets), bytes, distinct)
 
     @property
     def strings(self) -> tuple[Array, Array]:

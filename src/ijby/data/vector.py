@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ijby import _native
-from ijby.data.arrays import Array, Mask, Positions, Route, copied, filled, gather
+from ijby.data.arrays import Array, Mask, Positions, Route, aligned, copied, filled, gather
 from ijby.data.dtypes import BOOL, INT64, NUMBERS, OBJECT, DType, Kind
 from ijby.data.pool import EMPTY_POOL, Pool
 from ijby.data.routes import Mover
@@ -55,6 +55,9 @@ class Vector:
 
     def __len__(self) -> int:
         return len(self.data)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, (self.dtype, self.data, self.mask, self.pool, self.carried)
 
     def like(self, data: Array, mask: Mask | None = None) -> "Vector":
         """Other data of the same type and pool."""
@@ -142,6 +145,10 @@ class Vector:
 
     def copy(self) -> "Vector":
         return self.like(copied(self.data), None if self.mask is None else copied(self.mask))
+
+
+def _unpickled(dtype: DType, data: Array, *rest: Any) -> Vector:
+    return Vector(dtype, aligned(data), *rest)
 
 
 _MISSING_VALUE = {Kind.FLOAT: np.nan, Kind.OBJECT: None}

@@ -1,7 +1,7 @@
 """The nodes of an expression, and the one walk over them, which never recurses."""
 
 import enum
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias, TypeVar
 
 from ijby.data.python import item, to_list
@@ -110,6 +110,22 @@ def transform(root: Node, step: Callable[[Node, list[T]], T]) -> T:
     for node in walk([root]):
         results[node] = step(node, [results[arg] for arg in node.args])
     return results[root]
+
+
+def rewritten(roots: Sequence[Node], change: Callable[[Node, Node], Node]) -> list[Node]:
+    """`change` gets each node, and the same with its new arguments.
+
+    Nodes that were shared stay so, as a random pick of rows must.
+    """
+    new: dict[Node, Node] = {}
+    for node in walk(roots):
+        args = tuple(new[arg] for arg in node.args)
+        new[node] = change(node, node if args == node.args else node.with_args(args))
+    return [new[root] for root in roots]
+
+
+def replaced(roots: Sequence[Node], known: Mapping[Node, Node]) -> list[Node]:
+    return rewritten(roots, known.get)
 
 
 def column(name: str, table: str = "f") -> Node:

@@ -4,15 +4,17 @@ import io
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from itertools import takewhile
+from contextlib import contextmanager, nullcontext
+from itertools import accumulate, takewhile
 from typing import IO, Any, NamedTuple, TypeAlias
+
+import numpy as np
 
 from ijby.compute import foreign, text
 from ijby.compute.exact import exactly
 from ijby.compute.ordering import is_sorted
 from ijby.data import arrow
-from ijby.data.arrays import check_rows
+from ijby.data.arrays import Array, check_rows
 from ijby.data.deferred import in_batches
 from ijby.data.dtypes import CATEGORY, Kind, with_unit
 from ijby.data.frame import Frame, Names, checked_name
@@ -24,11 +26,25 @@ from ijby.io.atomic import Path, replacing
 from ijby.progress import Progress
 from ijby.settings import current
 
-Source: TypeAlias = Path | IO[bytes]
+
+class Remote(NamedTuple):
+    """An open file, of which only the parts that are needed are read. It is then closed."""
+
+    file: Any
+    name: str
+
+
+Source: TypeAlias = Path | IO[bytes] | Remote
 
 _NOTES = b"ijby"
 _CHUNKS_PER_BATCH = 16
 _REPEATING_BELOW = 0.9  # the share of distinct strings in the first chunk of a batch
+
+
+class Sink(NamedTuple):
+    """An open file, whose owner answers for what a failure leaves in it."""
+
+    file: Any
 
 
 class _Notes(NamedTuple):
@@ -78,7 +94,7 @@ def _is_blank_category(vector: Vector) -> bool:
 # Writing
 
 
-def write_parquet(frame: Frame, path: Path, compression: str | None) -> None:
+def write_parquet(frame: Frame, path: Path | Sink, compression: str | None) -> None:
     import pyarrow.parquet as pq
 
     check_choice("compression", compression, ("snappy", "zstd", "lz4", "gzip", "brotli", None))
@@ -126,18 +142,18 @@ def batch_reader(frame: Frame) -> Any:
 
 
 def _write(
-    frame: Frame, notes: _Notes, path: Path, start: Callable[[Any, Any], Any], form: str
+    frame: Frame, notes: _Notes, path: Path | Sink, start: Callable[[Any, Any], Any], form: str
 ) -> None:
     import pyarrow as pa
 
-    if not isinstance(path, str | os.PathLike):
+    if not isinstance(path, str | os.PathLike | Sink):
         raise KindError(f"the path of a file is needed, not {shown(path)}.")
     frame = _without_objects(frame)
     schema = _schema_of(frame).with_metadata({_NOTES: json.dumps(notes._asdict())})
     try:
         with (
             Progress(f"writing {form}", frame.nrow, "row") as progress,
-            replacing(path) as file,
+            nullcontext(path.file) if isinstance(path, Sink) else replacing(path) as file,
             start(file, schema) as writer,
         ):
             for table in _tables_of(frame):
@@ -162,14 +178,24 @@ def _without_objects(frame: Frame) -> Frame:
 # Reading
 
 
-def read_parquet(source: Source, columns: Sequence[str] | str | None) -> Frame:
+def read_parquet(
+    source: Source,
+    columns: Sequence[str] | str | None,
+    pick: Callable[[Any, Any], Sequence[int]] | None = None,
+) -> Frame:
+    """`pick` chooses the row groups, given pyarrow's open file and its ParquetFile."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     with _opened(source, "Parquet") as file:
         metadata = (plain := pq.ParquetFile(file)).metadata
-        check_rows(metadata.num_rows, "the table")
+        groups = range(metadata.num_row_groups) if pick is None else pick(file, plain)
+        sizes = [metadata.row_group(at).num_rows for at in range(metadata.num_row_groups)]
+        if sum(sizes) != metadata.num_rows or min(sizes, default=0) < 0:
+            raise pa.ArrowInvalid(f"its row groups do not make up {metadata.num_rows:,} rows")
+        check_rows(nrow := sum(sizes[group] for group in groups), "the table")
         wanted = _Wanted(schema := plain.schema_arrow, columns)
+        wanted.keep_rows(sizes, groups)
         leaves = _leaves(plain, wanted.fields)
         texts = [leaf for at in leaves if arrow.is_text(schema[at].type) for leaf in leaves[at]]
         chosen = [leaf for at in leaves for leaf in leaves[at]]
@@ -178,13 +204,13 @@ def read_parquet(source: Source, columns: Sequence[str] | str | None) -> Frame:
             options = {"read_dictionary": coded, "page_checksum_verification": True}
             return pq.ParquetFile(file, metadata=metadata, **options).reader
 
-        reader = reader_with(_repeating(reader_with(texts), texts))
-        with Progress("reading Parquet", metadata.num_rows, "row") as progress:
-            for group in range(metadata.num_row_groups):
+        reader = reader_with(_repeating(reader_with(texts), texts, groups[:1]))
+        with Progress("reading Parquet", nrow, "row") as progress:
+            for group in groups:
                 wanted.add(batch := reader.read_row_group(group, chosen, current.threads > 1))
                 progress.advance(batch.num_rows)
-        if wanted.nrow != metadata.num_rows:
-            raise pa.ArrowInvalid(f"it should have {metadata.num_rows:,} rows, not {wanted.nrow:,}")
+        if wanted.nrow != nrow:
+            raise pa.ArrowInvalid(f"it should have {nrow:,} rows, not {wanted.nrow:,}")
         return wanted.frame(_sorted_by(metadata))
 
 
@@ -197,14 +223,16 @@ def _leaves(reader: Any, fields: list[int]) -> dict[int, list[int]]:
     return {at: by_name.get(names[at], []) for at in fields}
 
 
-def _repeating(reader: Any, texts: list[int]) -> list[int]:
+def _repeating(reader: Any, texts: list[int], groups: Sequence[int]) -> list[int]:
     """The text whose first rows repeat. Its codes are quicker to read than to make again.
 
     The sizes in a column's metadata would tell too, but pyarrow aborts if those are damaged.
     """
-    if not texts or not reader.num_row_groups:
+    if not texts or not groups:
         return []
-    batch = next(reader.iter_batches(current.chunk_rows, [0], texts, use_threads=False), None)
+    batch = next(
+        reader.iter_batches(current.chunk_rows, list(groups), texts, use_threads=False), None
+    )
     columns = zip(texts, () if batch is None else batch.columns, strict=False)
     return [leaf for leaf, c in columns if len(c.indices.unique()) < _REPEATING_BELOW * len(c)]
 
@@ -249,6 +277,8 @@ def _opened(source: Source, form: str) -> Iterator[Any]:
         name, path = repr(os.fspath(source)), os.path.expanduser(source)
         open(path, "rb").close()  # Python's errors are the clearer
         file = pa.OSFile(os.fsencode(path))
+    elif isinstance(source, Remote):
+        name, file = repr(source.name), pa.PythonFile(source.file, "r")
     elif hasattr(source, "read") and not isinstance(source, io.TextIOBase):
         name, file = "the file", pa.BufferReader(bytes(source.read()))
     else:
@@ -279,6 +309,14 @@ class _Wanted:
         self.fields = sorted(at for _, at in self._named)
         self._chunks: dict[int, list[Any]] = {at: [] for at in self.fields}
         self.nrow = 0
+        self._counted_rows: tuple[int, Array] | None = None
+
+    def keep_rows(self, sizes: Sequence[int], groups: Sequence[int]) -> None:
+        """Says that only some groups of rows will be added."""
+        if self._counted and len(groups) < len(sizes):
+            starts = [0, *accumulate(sizes)]
+            spans = (np.arange(starts[at], starts[at + 1]) for at in groups)
+            self._counted_rows = starts[-1], np.concatenate([np.arange(0), *spans])
 
     def add(self, batch: Any) -> None:
         """A table or record batch that starts with `fields`."""
@@ -291,7 +329,8 @@ class _Wanted:
     def frame(self, sorted_by: list[str]) -> Frame:
         notes = _Notes.read(self._schema)
         named = [(name, notes.restored(name, self._vector(name, at))) for name, at in self._named]
-        frame = Frame.of([*foreign.counted_columns(self._counted, self.nrow), *named])
+        counted = foreign.counted_columns(self._counted, *self._counted_rows or (self.nrow, None))
+        frame = Frame.of([*counted, *named])
         if self._names is not None:
             frame = Frame({name: frame.column(name) for name in self._names})
         return Frame(frame.columns, _true_key(frame, notes.key) or _true_key(frame, sorted_by))

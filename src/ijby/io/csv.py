@@ -1,6 +1,6 @@
 """Reads delimited files into a Frame: checks the options, and picks and finishes the columns."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from numbers import Integral
@@ -12,9 +12,9 @@ from ijby.compute.cast import astype
 from ijby.compute.convert import as_typed_vector
 from ijby.compute.exact import blank
 from ijby.compute.text import as_category, every_string
-from ijby.data.arrays import Array, check_rows
+from ijby.data.arrays import MAX_ROWS, Array, check_rows
 from ijby.data.deferred import rows_per_batch
-from ijby.data.dtypes import CATEGORY, STR, DType, as_dtype
+from ijby.data.dtypes import BOOL, CATEGORY, STR, DType, as_dtype
 from ijby.data.frame import Frame
 from ijby.data.python import item
 from ijby.data.vector import Vector
@@ -34,7 +34,7 @@ from ijby.io.delimited import DamageError, File, dialect_of
 from ijby.io.doubts import Doubts
 from ijby.io.forms import TEXT, Form, Spelling, Style
 from ijby.io.headers import Hints, doubt_of_top
-from ijby.io.layout import Layout, find_layout, without_comments
+from ijby.io.layout import Layout, Piece, find_layout, without_comments
 from ijby.io.lines import Lines
 from ijby.io.stores import WORD, Store, recode
 from ijby.progress import Progress
@@ -100,17 +100,77 @@ def _batches(parsed: _Parsed) -> Iterator[Frame]:
     done, size = 0, sum(len(layout.file.data) for layout in parsed.layouts)
     with Progress("storing", size, "B") as bar:
         for layout in parsed.layouts:
-            step = rows_per_batch(
-                len(layout.file.data) / max(layout.count, 1) + 8 * len(parsed.plans)
-            )
-            ends = np.cumsum([rows for _, _, rows in layout.pieces], dtype=np.int64)
-            cuts = (np.flatnonzero(np.diff((ends - 1) // step)) + 1).tolist()
-            for first, last in pairwise([0, *cuts, len(ends)]):
-                records = Records(
-                    replace(layout, pieces=layout.pieces[first:last]), 0, parsed.words, bar
-                )
+            for pieces in _in_runs(layout, rows_per_batch(_row_bytes(layout, parsed))):
+                records = Records(replace(layout, pieces=pieces), 0, parsed.words, bar)
                 yield _batch(parsed, records, done)
                 done += records.count
+
+
+def _row_bytes(layout: Layout, parsed: _Parsed) -> float:
+    return len(layout.file.data) / max(layout.count, 1) + 8 * len(parsed.plans)
+
+
+def _in_runs(layout: Layout, rows: int) -> list[list[Piece]]:
+    """Its pieces, in at least one run, each of about so many rows."""
+    ends = np.cumsum([count for _, _, count in layout.pieces], dtype=np.int64)
+    cuts = (np.flatnonzero(np.diff((ends - 1) // rows)) + 1).tolist()
+    return [layout.pieces[first:last] for first, last in pairwise([0, *cuts, len(ends)])]
+
+
+class Stretch(NamedTuple):
+    """Some of a file's records, and how to read them. It holds none of its bytes."""
+
+    parsed: _Parsed
+    first_row: int
+    end: int  # of the table in the file
+
+    @property
+    def rows(self) -> int:
+        return self.parsed.layouts[0].count
+
+    def read(self, data: Array, names: Container[str], texts: Container[str] = ()) -> Frame:
+        """Some columns, from all the file's bytes, with those in `texts` as they are written."""
+        (layout,) = self.parsed.layouts
+        layout = replace(layout, file=layout.file._replace(data=data[: self.end]))
+        plans = [
+            replace(plan, ways=TEXT, asked=STR) if plan.name in texts else plan
+            for plan in self.parsed.plans
+            if plan.name in names
+        ]
+        records = Records(layout, 0, self.parsed.words, None)
+        return _batch(self.parsed._replace(plans=plans), records, self.first_row)
+
+
+class Survey(NamedTuple):
+    """What a pass through one file has settled."""
+
+    schema: Frame
+    blank: set[str]  # the columns that have no value, and so no type of their own
+    categories: set[str]  # those that were asked for as one, and are read as text
+    stretches: list[Stretch]
+    warnings: list[str]
+
+
+def surveyed(data: Array, name: str, options: Options, stretch_bytes: float) -> Survey:
+    parsed = _parsed([(data, name)], options, keeps_values=False)
+    (layout,), readings = parsed.layouts, parsed.readings
+    categories = {plan.name for plan in parsed.plans if plan.asked is CATEGORY}
+    plans = [replace(p, asked=STR) if p.name in categories else p for p in parsed.plans]
+    blank = {
+        p.name for p in plans if p.dtype is BOOL and not p.asked and not readings[p.name].values
+    }
+    bare = Layout(layout.file._replace(data=np.empty(0, np.uint8)), layout.names)
+
+    def stretch(pieces: list[Piece], first_row: int) -> Stretch:
+        own = parsed._replace(layouts=[replace(bare, pieces=pieces)], plans=plans, readings={})
+        return Stretch(own, first_row, len(layout.file.data))
+
+    rows = max(int(min(stretch_bytes / max(_row_bytes(layout, parsed), 1), MAX_ROWS // 2)), 1)
+    runs = _in_runs(layout, rows)
+    firsts = accumulate((sum(piece[2] for piece in run) for run in runs), initial=0)
+    stretches = list(map(stretch, runs, firsts))
+    schema = stretch([], 0).read(data, layout.names)
+    return Survey(schema, blank, categories, stretches, parsed.warnings)
 
 
 def _batch(parsed: _Parsed, records: Records, first_row: int) -> Frame:

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ijby.data.arrays import Array, Mask, Positions, gather, scatter, sequence, which
+from ijby.data.arrays import Array, Mask, Positions, aligned, gather, scatter, sequence, which
 from ijby.data.arrow import to_arrow
 from ijby.data.dtypes import DType, Kind
 from ijby.data.pool import Pool
@@ -54,8 +54,8 @@ def _only_used(codes: Positions, pool: Pool) -> tuple[Positions, Pool]:
 def unpacked(parts: Packed) -> Vector:
     dtype, data, mask, values = parts
     if dtype.is_text:
-        return Vector(dtype, data, pool=Pool(*values))
-    return Vector(dtype, data, mask, carried=values)
+        return Vector(dtype, aligned(data), pool=Pool.unpickled(*values))
+    return Vector(dtype, aligned(data), mask, carried=values)
 
 
 def deep_copy(vector: Vector, memo: dict[int, Any]) -> Vector:

@@ -21,6 +21,7 @@ _Bytes: TypeAlias = bytes | mmap.mmap
 # Smaller files are read, as each map keeps its file open, and a list may have thousands.
 _MAPPED_BYTES = 1 << 22
 _GZIP_LEVEL = 4
+_MAGIC_BYTES = 10
 
 
 def load(
@@ -153,9 +154,20 @@ _ARCHIVES: dict[str, tuple[bytes, Callable[[Any], Any]]] = {
 }
 
 
+def is_plain(path: str, encoding: str) -> bool:
+    """Whether a file's bytes are read as they are, with no need to unpack or decode them."""
+    with open(path, "rb") as file:
+        head = file.read(_MAGIC_BYTES)
+    return _is_utf8(encoding) and not any(re.match(magic, head) for magic, _ in _ARCHIVES.values())
+
+
+def _is_utf8(encoding: str) -> bool:
+    return codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
+
+
 def _unpacked(content: _Bytes, name: str, spool: str | None) -> _Bytes:
     for kind, (magic, unpack) in _ARCHIVES.items():
-        if re.match(magic, content[:10]):
+        if re.match(magic, content[:_MAGIC_BYTES]):
             try:
                 with unpack(_as_file(content)) as file:
                     unpacked: _Bytes = _content(file, spool)
@@ -201,7 +213,7 @@ def packer_for(path: str | os.PathLike[str]) -> Callable[[Any], Any]:
 
 def _recoded(content: _Bytes, encoding: str, name: str, spool: str | None) -> _Bytes:
     try:
-        if codecs.lookup(encoding).name in ("utf-8", "utf-8-sig"):
+        if _is_utf8(encoding):
             return content
         if spool is None:
             return _as_utf8(str(content, encoding))

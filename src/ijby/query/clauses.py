@@ -165,6 +165,16 @@ def numbered(values: tuple[object, ...], named: Mapping[str, object]) -> list[tu
     return [*((f"V{at + 1}", value) for at, value in enumerate(values)), *named.items()]
 
 
+class Elsewhere:
+    """The base of a table whose rows are not in this process, by which a query on it is known."""
+
+    __slots__ = ()
+
+    def _joined_to(self, table: Any, query: Any) -> Any:
+        """Runs a query of which it is `i`, or what `i` negates."""
+        raise NotImplementedError
+
+
 class Anti(Clause):
     """`~Y`: the rows that a join with `Y` does not match."""
 
@@ -245,6 +255,13 @@ class on(Clause):
         self.match_na = checked_flag("match_na", match_na)
         self.validate = validate
         self.conflict = conflict
+
+    def but(self, **changes: Any) -> "on":
+        """A copy with some attributes replaced, unchecked."""
+        options = object.__new__(on)
+        for name in self.__slots__:
+            setattr(options, name, changes.get(name, getattr(self, name)))
+        return options
 
 
 def _conditions(given: object) -> list[Condition]:

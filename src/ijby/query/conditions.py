@@ -32,11 +32,17 @@ class Pair(NamedTuple):
 
 def pairs_of(frame: Frame, other: Frame, options: on, wrap: Wrap, unnamed: int) -> list[Pair]:
     """The first `unnamed` columns of `other` were given by position: their names mean nothing."""
-    if options.conditions:
-        conditions = _named_conditions(frame, other, unnamed, options, wrap)
-    else:
-        conditions = _key_conditions(frame, other, unnamed)
+    conditions = conditions_of(frame, other, options, wrap, unnamed)
     return [_pair(condition, frame, other, wrap) for condition in conditions]
+
+
+def conditions_of(
+    frame: Frame, other: Frame, options: on, wrap: Wrap, unnamed: int
+) -> list[Condition]:
+    """Each with both its sides."""
+    if options.conditions:
+        return _named_conditions(frame, other, unnamed, options, wrap)
+    return _key_conditions(frame, other, unnamed)
 
 
 def _key_conditions(frame: Frame, other: Frame, unnamed: int) -> list[Condition]:

@@ -73,6 +73,10 @@ class EachI:
     def at_once(self) -> Scope:
         return self._scope(0, self.count, Need.ALL_AT_ONCE)
 
+    def scopes(self) -> Iterator[Scope]:
+        """At least one batch of groups, each with its matches in row order."""
+        return self._batches(Need.ROW_ORDER)
+
     def keep(self, clause: having) -> None:
         """Leaves out the groups that `having` does not keep."""
         need = self._need([(None, clause.condition)])

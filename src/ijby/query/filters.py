@@ -47,7 +47,7 @@ def planned(
     terms = terms_of(condition)
     bounds: dict[str, list[Bound]] = {}
     for term in terms if orderings else ():
-        if (found := _as_bound(term, frame)) is not None:
+        if (found := as_bound(term, frame)) is not None:
             bounds.setdefault(found[0], []).append(found[1])
     plans = [_usable(names, bounds, pays) for names in orderings]
     plan = max(plans, key=len, default=[])
@@ -95,7 +95,7 @@ def scan(condition: Node, scope: Scope) -> Rows | None:
     return Rows.passing(tests)
 
 
-def _as_bound(term: Node, frame: Frame) -> tuple[str, Bound] | None:
+def as_bound(term: Node, frame: Frame) -> tuple[str, Bound] | None:
     """With its values in the column's type, and only those that a row could equal."""
     is_among = term.op is lookup.isin
     if not is_among and (term.op is not compare.compare or term.label == "!="):

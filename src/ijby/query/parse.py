@@ -22,7 +22,7 @@ class Query:
 
     def __init__(self, i: Any, j: Any = None, verbose: bool | None = None) -> None:
         self.i = i
-        self.j = None if type(j) is slice and j == ALL else j
+        self.j: Any = None if type(j) is slice and j == ALL else j
         self.by: by | None = None
         self.having: having | None = None
         self.on: on | None = None

@@ -1,6 +1,6 @@
 """What `j` means when it is not an update: a table, a column or a value."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import takewhile
 from typing import Any, NamedTuple
 
@@ -25,10 +25,30 @@ from ijby.query.values import Value, common_groups, conformed, padded
 
 
 class Items(NamedTuple):
-    """The parts of `j`, and whether its form is that of a table."""
+    """The parts of `j`, and whether its form is that of a table.
+
+    `tags` gives further columns for a grouped result, with a value for each group.
+    """
 
     items: list[Item]
     is_table: bool
+    tags: Callable[[Scope], dict[str, Vector]] | None = None
+
+    @property
+    def roots(self) -> list[Node]:
+        return [node for _, node in self.items]
+
+    def with_roots(self, roots: Iterable[Node]) -> "Items":
+        return self._replace(items=[(n, r) for (n, _), r in zip(self.items, roots, strict=True)])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """As one tree, so that nodes which are shared stay so."""
+        tree = Node(Kind.KEY, None, "", tuple(self.roots))
+        return _unpickled, ([name for name, _ in self.items], tree, self.is_table)
+
+
+def _unpickled(names: list[str | None], tree: Node, is_table: bool) -> Items:
+    return Items(list(zip(names, tree.args, strict=True)), is_table)
 
 
 class Computed(NamedTuple):
@@ -121,7 +141,8 @@ def select(j: Items, scope: Scope, is_grouped: bool, one_row: bool) -> Any:
         )
     if is_alone and not is_grouped and columns[0].node is not None:
         return _alone(columns[0].value, one_row)
-    return _table(columns, scope, returned.silent if whole_j and returned else None)
+    heads = scope.keys if j.tags is None else scope.keys | j.tags(scope)
+    return _table(heads, columns, scope, returned.silent if whole_j and returned else None)
 
 
 def _repeats_heading(name: str | None, node: Node, scope: Scope) -> bool:
@@ -142,7 +163,9 @@ def _alone(value: Value, one_row: bool) -> Any:
     return item(value.vector)
 
 
-def _table(columns: list[Computed], scope: Scope, silent: Mask | None) -> Frame:
+def _table(
+    heads: dict[str, Vector], columns: list[Computed], scope: Scope, silent: Mask | None
+) -> Frame:
     values, count = [column.value for column in columns], scope.groups.count
     if scope.each_i is not None:
         unmatched = scope.groups.sizes == 0
@@ -152,10 +175,10 @@ def _table(columns: list[Computed], scope: Scope, silent: Mask | None) -> Frame:
     groups = common_groups(values, count)
     vectors: list[Vector]
     if groups is None:
-        heads, vectors = scope.keys, [value.vector.repeated(count) for value in values]
+        vectors = [value.vector.repeated(count) for value in values]
     else:
         runs = groups if isinstance(groups, Runs) else Runs(groups.offsets)
-        heads = {name: runs.spread(vector) for name, vector in scope.keys.items()}
+        heads = {name: runs.spread(vector) for name, vector in heads.items()}
         vectors = [conformed(value, runs) for value in values]
     names = [_name(column, at) for at, column in enumerate(columns)]
     key = scope.sorted_by if scope.keys else _surviving_key(names, columns, scope)

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from ijby.data import arrow, python
-from ijby.data.arrays import Array, Positions
+from ijby.data.arrays import Array, Positions, aligned
 from ijby.data.frame import Frame, Names
 from ijby.data.state import State
 from ijby.display import table_html, table_text
@@ -103,7 +103,9 @@ class Exchange(State):
         cls, columns: dict[str, pickling.Packed], key: Names, indices: dict[Names, Positions]
     ) -> Self:
         vectors = {name: pickling.unpacked(packed) for name, packed in columns.items()}
-        return cls._of(Frame(vectors, key, indices))
+        return cls._of(
+            Frame(vectors, key, {names: aligned(rows) for names, rows in indices.items()})
+        )
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         frame = self._frame

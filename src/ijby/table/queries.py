@@ -9,7 +9,7 @@ from ijby.data.vector import Vector
 from ijby.errors import InvalidError, checked_flag, in_clause
 from ijby.expr.expression import Expr, I
 from ijby.query import lookup, run
-from ijby.query.clauses import Anti, J, by, having, let, on
+from ijby.query.clauses import Anti, Elsewhere, J, by, having, let, on
 from ijby.query.evaluate import evaluate
 from ijby.query.names import means_columns
 from ijby.query.parse import ALL, Query, parse, parse_keywords
@@ -84,7 +84,10 @@ class Queries(State):
         return self._run(parse_keywords(i, I if which else j, clauses, named, options, verbose))
 
     def _run(self, query: Query) -> Any:
-        if isinstance(query.i, (J, Anti)):
+        if isinstance(query.i, (J, Anti, Elsewhere)):
+            other = query.i.other if isinstance(query.i, Anti) else query.i
+            if isinstance(other, Elsewhere):
+                return other._joined_to(self, query)
             query.i = computed_lookup(self, query.i)
         if isinstance(query.j, let):
             self._write(query)

@@ -1,0 +1,128 @@
+"""Tasks that are yet to run, and all that ijby asks of Dask."""
+
+import itertools
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from functools import partial
+from typing import Any, NamedTuple
+
+from ijby import _native
+
+try:
+    from dask.base import get_scheduler
+    from dask.task_spec import DataNode, Task, TaskRef
+    from dask.threaded import get as get_with_threads
+except ImportError as error:
+    raise ImportError("partitioned tables need Dask. Install ijby[cluster].") from error
+
+_may_run = ContextVar("may_run", default=True)
+
+
+class _WouldRunError(Exception):
+    pass
+
+
+class _Call(NamedTuple):
+    function: Callable[..., Any]
+    inputs: tuple["Lazy", ...]
+
+
+class Lazy:
+    """The result of some calls, each but the first of which is also given the one before's.
+
+    Without calls, it is `held`: a value that is here, or a Future of one that is on the cluster.
+    """
+
+    __slots__ = ("calls", "held", "key")
+
+    def __init__(self, key: Any, calls: tuple[_Call, ...], held: Any = None) -> None:
+        self.key, self.calls, self.held = key, calls, held
+
+
+class Layer:
+    """Makes tasks that are alike. Dask knows them by their name, and schedules them as a group."""
+
+    def __init__(self, name: str) -> None:
+        self._keys = zip(itertools.repeat(f"{name}-{os.urandom(16).hex()}"), itertools.count())
+
+    def value(self, value: object) -> Lazy:
+        return Lazy(next(self._keys), (), value)
+
+    def task(self, function: Callable[..., Any], *inputs: Lazy) -> Lazy:
+        return Lazy(next(self._keys), (_Call(function, inputs),))
+
+
+def followed_by(
+    lazies: Sequence[Lazy], name: str, function: Callable[..., Any], *shared: Lazy
+) -> list[Lazy]:
+    """`function(lazy, *shared)` for each, within the task that makes it, which then has no other
+    use. That spares the scheduler, and the memory for what lies between.
+    """
+    layer = Layer(lazies[0].key[0].rpartition("-")[0] if lazies[0].calls else name)
+    return [
+        Lazy(next(layer._keys), (*lazy.calls, _Call(function, shared)))
+        if lazy.calls
+        else layer.task(function, lazy, *shared)
+        for lazy in lazies
+    ]
+
+
+def _run(calls: Sequence[tuple[Callable[..., Any], int]], *inputs: Any) -> Any:
+    result: tuple[Any, ...] = ()
+    rest = iter(inputs)
+    for function, count in calls:
+        # On one thread, as Dask already has a task on each core.
+        result = (_native.call_alone(partial(function, *result, *itertools.islice(rest, count))),)
+    return result[0]
+
+
+def _graph_of(roots: Sequence[Lazy]) -> dict[Any, Any]:
+    graph: dict[Any, Any] = {}
+    waiting = list(roots)
+    while waiting:
+        if (lazy := waiting.pop()).key in graph or isinstance(lazy.held, TaskRef):
+            continue
+        inputs = [each for call in lazy.calls for each in call.inputs]
+        waiting += inputs
+        refs = (
+            each.held if isinstance(each.held, TaskRef) else TaskRef(each.key) for each in inputs
+        )
+        run = partial(_run, [(call.function, len(call.inputs)) for call in lazy.calls])
+        graph[lazy.key] = (
+            Task(lazy.key, run, *refs) if lazy.calls else DataNode(lazy.key, lazy.held)
+        )
+    return graph
+
+
+def _scheduler() -> Any:
+    if not _may_run.get():
+        raise _WouldRunError
+    return get_scheduler() or get_with_threads
+
+
+def compute(lazies: Sequence[Lazy]) -> list[Any]:
+    """Runs them, and brings their results here. Requires: each has calls."""
+    return list(_scheduler()(_graph_of(lazies), [lazy.key for lazy in lazies]))
+
+
+def hold(lazies: Sequence[Lazy]) -> list[Lazy]:
+    """Starts them, and keeps their results where they are made, for as long as these live."""
+    get, pending = _scheduler(), [lazy for lazy in lazies if lazy.calls]
+    is_client = hasattr(getattr(get, "__self__", None), "gather")
+    options = {"sync": False} if is_client else {}
+    results = get(_graph_of(pending), [lazy.key for lazy in pending], **options) if pending else ()
+    held = {lazy: Lazy(lazy.key, (), result) for lazy, result in zip(pending, results, strict=True)}
+    return [held.get(lazy, lazy) for lazy in lazies]
+
+
+@contextmanager
+def unless_it_runs() -> Iterator[None]:
+    """A block that is left at the point where it would run a task."""
+    token = _may_run.set(False)
+    try:
+        with suppress(_WouldRunError):
+            yield
+    finally:
+        _may_run.reset(token)

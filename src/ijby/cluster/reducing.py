@@ -1,0 +1,90 @@
+"""Reductions that need no shuffle of rows: each partition gives a state for each of its groups."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from ijby.batched.merging import states_of, steps_of
+from ijby.cluster import shuffle
+from ijby.cluster.local import names_read, typed, wrap
+from ijby.cluster.parts import Part, emptied
+from ijby.cluster.spread import Spread
+from ijby.cluster.steps import Demand, Step
+from ijby.compute.grouping import find_groups
+from ijby.compute.groups import whole
+from ijby.data.frame import Frame, Names
+from ijby.data.rows import Rows
+from ijby.data.vector import Vector
+from ijby.errors import in_clause
+from ijby.expr.nodes import Node
+from ijby.query import run
+from ijby.query.clauses import by
+from ijby.query.parse import ALL, Query
+from ijby.query.scope import Scope
+from ijby.query.select import Items
+
+
+def named(reductions: Sequence[Node]) -> Items:
+    """Each under a name that no user sees."""
+    return Items([(f"\0reduction {at}", node) for at, node in enumerate(reductions)], True)
+
+
+def reduced(table: Step, clause: by | None, reductions: Items) -> Step:
+    """The groups' columns, and the reductions. Requires: those merge, and `by` is of each row."""
+    query = Query(ALL, reductions, verbose=False)
+    query.by = clause
+    of_nothing = run.read(table.schema, query, wrap)
+    nothing = run.scope_of(table.schema, query, wrap)
+    roots = [*reductions.roots, *(node for _, node in (clause.items if clause else ()))]
+
+    def build(demand: Demand) -> Spread:
+        spread = table.spread(names_read(roots, table.schema), demand.bounds_on(nothing.plain))
+        spread = in_order_for(reductions, spread).changing(lambda name: name not in nothing.plain)
+        states = spread.map("reduce", partial(_begun, query))
+        return finished(states, tuple(nothing.keys), reductions, of_nothing)
+
+    outline = Step(emptied(of_nothing), table.rows if clause else 1, build)
+    return typed(outline, reductions.items, nothing)
+
+
+def in_order_for(reductions: Items, spread: Spread) -> Spread:
+    needs_order = any(steps_of(node).needs_order for node in reductions.roots)
+    return shuffle.in_order(spread) if needs_order else spread
+
+
+def _begun(query: Query, part: Part) -> Part:
+    scope = run.scope_of(part.frame, query, wrap)
+    states = Frame(scope.keys | state_columns(scope, query.j))
+    if not part.frame.nrow:  # a lone group may be empty, but then has no state to merge
+        return Part(emptied(states), part.place_of(Rows.between(0, 0)))
+    return Part(states, part.place_of(Rows.at(scope.groups.firsts)))
+
+
+def state_columns(scope: Scope, reductions: Items) -> dict[str, Vector]:
+    each = zip(reductions.items, states_of(scope, reductions.roots), strict=True)
+    return {f"{name}, {at}": v for (name, _), states in each for at, v in enumerate(states)}
+
+
+def finished(states: Spread, keys: Names, reductions: Items, of_nothing: Frame) -> Spread:
+    """Brings the states of each group together. `of_nothing` is the result if there is none."""
+    if not states.keeps_together(keys):
+        states = states.held() if keys else states
+        if keys and (count := states.fitting_count) > 1:
+            states = shuffle.by_columns(states, keys, count)
+        else:
+            states = Spread([states.as_one()], False)
+    return states.map("combine", partial(_finished, keys, reductions, Part(of_nothing, 0)))
+
+
+def _finished(keys: Names, reductions: Items, of_nothing: Part, part: Part) -> Part:
+    frame = part.frame
+    if not frame.nrow:
+        return part if keys else of_nothing
+    groups = find_groups(frame.vectors(keys)) if keys else whole(frame.nrow)
+    firsts = Rows.at(groups.firsts, ascending=True)
+    columns = {name: firsts.of(frame.columns[name]) for name in keys}
+    with in_clause("j"):
+        for name, node in reductions.items:
+            steps, options = steps_of(node), node.options
+            states = [v for own, v in frame.columns.items() if own.startswith(f"{name}, ")]
+            columns[name or ""] = steps.finish(*steps.merge(groups, *states, **options), **options)
+    return Part(Frame(columns), part.place_of(firsts))

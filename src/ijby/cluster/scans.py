@@ -1,0 +1,267 @@
+"""The tasks that read Parquet and delimited files: only the columns and row groups that count."""
+
+import operator
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial, reduce
+from itertools import pairwise
+from math import inf
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ijby.batched.needs import full_width
+from ijby.cluster import sources
+from ijby.cluster.graph import Layer, compute
+from ijby.cluster.parts import Part, conformed, emptied, only
+from ijby.cluster.sources import File
+from ijby.cluster.spread import Bound, Spread
+from ijby.cluster.steps import Demand, Step
+from ijby.compute.exact import concat
+from ijby.data.arrays import Array
+from ijby.data.arrow import to_arrow
+from ijby.data.dtypes import CATEGORY, STR
+from ijby.data.frame import Frame
+from ijby.data.rows import Rows
+from ijby.errors import in_clause, shown
+from ijby.io import columnar, csv
+from ijby.io.sources import is_plain, load
+from ijby.settings import current
+
+_COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_MOST_VALUES_SOUGHT = 64  # or else only their range is
+_TEXT_BYTES = 16  # a guess for each row
+
+
+class _Piece(NamedTuple):
+    """One partition. `read` takes the names of columns, and the bounds."""
+
+    file: int
+    rows: int
+    read: Callable[[list[str], tuple[Bound, ...]], Frame]
+
+
+def _table(files: Sequence[File], schema: Frame, pieces: Sequence[_Piece]) -> Step:
+    labels = sources.label_columns(files, schema.columns)
+    whole = Frame(schema.columns | emptied(labels).columns)
+
+    def build(demand: Demand) -> Spread:
+        names = [name for name in schema.columns if name in demand.names] or list(schema.columns)[
+            :1
+        ]
+        wanted, bounds, layer = (
+            only(whole, demand.names),
+            demand.bounds_on(schema.columns),
+            Layer("read"),
+        )
+        owners = Rows.at(np.array([piece.file for piece in pieces], np.int32))
+        each = labels.take(owners)
+        parts = [
+            layer.task(
+                partial(
+                    _read,
+                    partial(piece.read, names, bounds),
+                    files[piece.file].path,
+                    Part(each.take(Rows.between(at, at + 1)), at),
+                    Part(wanted, 0),
+                )
+            )
+            for at, piece in enumerate(pieces)
+        ]
+        return Spread(parts, True).within(
+            {name: (v, v) for name, v in each.columns.items()}, demand.bounds
+        )
+
+    return Step(whole, sum(piece.rows for piece in pieces), build)
+
+
+def _read(read: Callable[[], Frame], path: str, labels: Part, schema: Part) -> Part:
+    frame = read()
+    constants = {name: v.repeated(frame.nrow) for name, v in labels.frame.columns.items()}
+    with in_clause(shown(path)):
+        return conformed(schema.frame, Part(Frame(frame.columns | constants), labels.place))
+
+
+def _each_file(function: Callable[[File], Any], files: Sequence[File]) -> list[Any]:
+    layer = Layer("survey")
+    return compute([layer.task(partial(function, file)) for file in files])
+
+
+def is_parquet(file: File) -> bool:
+    with file.open() as opened:
+        return file.path.lower().endswith((".parquet", ".pq")) or bool(opened.read(4) == b"PAR1")
+
+
+# Parquet
+
+
+class _Footer(NamedTuple):
+    schema: Part
+    blank: set[str]
+    sizes: list[int]  # the rows of each group
+    stamp: Any
+
+
+def of_parquet(files: Sequence[File]) -> Step:
+    footers: list[_Footer] = _each_file(_footer, files)
+    schemas = [footer.schema.frame for footer in footers]
+    schema = sources.common_schema(files, schemas, [footer.blank for footer in footers])
+    width = full_width(schema) + _TEXT_BYTES * sum(
+        v.dtype.is_coded for v in schema.columns.values()
+    )
+    most = current.partition_bytes / max(width, 1)
+    pieces = [
+        _Piece(
+            at,
+            sum(footer.sizes[g] for g in groups),
+            partial(_row_groups, file, footer.stamp, groups),
+        )
+        for at, (file, footer) in enumerate(zip(files, footers, strict=True))
+        for groups in _in_runs(footer.sizes, most)
+    ]
+    return _table(files, schema, pieces)
+
+
+def _in_runs(sizes: Sequence[int], most: float) -> list[range]:
+    """At least one range of groups, each of which has one group, or at most so many rows."""
+    starts, rows = [0], 0
+    for at, size in enumerate(sizes):
+        if at and rows + size > most:
+            starts, rows = [*starts, at], 0
+        rows += size
+    return [range(*span) for span in pairwise([*starts, len(sizes)])]
+
+
+def _source(file: File) -> columnar.Source:
+    return file.path if file.is_local else columnar.Remote(file.open(), file.path)
+
+
+def _footer(file: File) -> _Footer:
+    """It reads any categories whole, as their levels must be known everywhere."""
+    import pyarrow as pa
+
+    stamp = file.stamp()
+    sizes: list[int] = []
+    blank: set[str] = set()
+
+    def look(opened: Any, parquet: Any) -> list[int]:
+        metadata = parquet.metadata
+        sizes.extend(metadata.row_group(at).num_rows for at in range(metadata.num_row_groups))
+        blank.update(field.name for field in parquet.schema_arrow if pa.types.is_null(field.type))
+        return []
+
+    columns = dict(columnar.read_parquet(_source(file), None, look).columns)
+    names = [name for name, vector in columns.items() if vector.dtype is CATEGORY]
+    parts = [
+        emptied(_row_groups(file, stamp, range(at, at + 1), names, ()))
+        for at in range(len(sizes) if names else 0)
+    ]
+    columns |= {name: concat([part.columns[name] for part in parts]) for name in names if parts}
+    return _Footer(Part(Frame(columns), 0), blank, sizes, stamp)
+
+
+def _row_groups(
+    file: File, stamp: Any, groups: range, names: list[str], bounds: tuple[Bound, ...]
+) -> Frame:
+    file.check_unchanged(stamp)
+    return columnar.read_parquet(_source(file), names, partial(_may_pass, groups, bounds))
+
+
+def _may_pass(groups: range, bounds: Sequence[Bound], opened: Any, parquet: Any) -> Sequence[int]:
+    """Those whose statistics do not rule out every row."""
+    tests = [
+        test for bound in bounds if (test := _as_test(bound, parquet.schema_arrow)) is not None
+    ]
+    if not tests or not groups:
+        return groups
+    import pyarrow.dataset as ds
+
+    fragment = ds.ParquetFileFormat().make_fragment(opened, row_groups=list(groups))
+    return [group.id for group in fragment.subset(reduce(operator.and_, tests)).row_groups]
+
+
+def _as_test(bound: Bound, schema: Any) -> Any:
+    """None if the file's type cannot hold its values exactly, or it asks for missing."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    name, op, vector = bound
+    if (
+        vector.dtype is CATEGORY
+        or vector.has_missing()
+        or len(schema.get_all_field_indices(name)) != 1
+    ):
+        return None
+    with suppress(pa.ArrowException):
+        given = to_arrow(vector)
+        values = given.cast(schema.field(name).type)
+        if not values.cast(given.type).equals(given):
+            return None
+        field = pc.field(name)
+        if op != "==":
+            return _COMPARISONS[op](field, values[0])
+        if len(values) <= _MOST_VALUES_SOUGHT:
+            return reduce(operator.or_, (field == value for value in values), pc.scalar(False))
+        return (field >= pc.min(values)) & (field <= pc.max(values))
+    return None
+
+
+# Delimited text
+
+
+def of_csv(
+    files: Sequence[File], options: csv.Options, encoding: str
+) -> tuple[Step, list[str], list[str]]:
+    """The table, the columns that are still to become categories, and the warnings."""
+    found = _each_file(partial(_survey, options, encoding, current.partition_bytes), files)
+    kept = [at for at, (survey, _) in enumerate(found) if survey.schema.columns] or [0]
+    files, surveys = [files[at] for at in kept], [found[at][0] for at in kept]
+    texts = {n: v for s in surveys for n, v in s.schema.columns.items() if v.dtype is STR}
+    schemas = [Frame({n: texts.get(n, v) for n, v in s.schema.columns.items()}) for s in surveys]
+    schema = sources.common_schema(files, schemas, [survey.blank for survey in surveys])
+    pieces = [
+        _Piece(
+            at,
+            stretch.rows,
+            partial(
+                _records, file, found[own][1], encoding, stretch, texts.keys() - _own_texts(survey)
+            ),
+        )
+        for at, (own, file, survey) in enumerate(zip(kept, files, surveys, strict=True))
+        for stretch in survey.stretches
+    ]
+    doubts = [doubt for survey in surveys for doubt in survey.warnings]
+    return _table(files, schema, pieces), sorted(surveys[0].categories), doubts
+
+
+def _own_texts(survey: csv.Survey) -> set[str]:
+    return {name for name, vector in survey.schema.columns.items() if vector.dtype is STR}
+
+
+def _bytes_of(file: File, encoding: str) -> Array:
+    if file.is_local:
+        return load(file.path, None, encoding)[0]
+    with file.open() as opened:
+        return load(opened, None, encoding)[0]
+
+
+def _survey(options: csv.Options, encoding: str, size: float, file: File) -> tuple[csv.Survey, Any]:
+    """A file is cut into partitions only if each can map it, and so need not read it all."""
+    stamp, data = file.stamp(), _bytes_of(file, encoding)
+    options = options if len(data) else replace(options, select=None, drop=None, dtypes=None)
+    size = size if file.is_local and is_plain(file.path, encoding) else inf
+    return csv.surveyed(data, repr(file.path), options, size), stamp
+
+
+def _records(
+    file: File,
+    stamp: Any,
+    encoding: str,
+    stretch: csv.Stretch,
+    texts: set[str],
+    names: list[str],
+    bounds: object,
+) -> Frame:
+    file.check_unchanged(stamp)
+    return stretch.read(_bytes_of(file, encoding), names, texts)

@@ -1,0 +1,87 @@
+"""Queries on a real cluster of worker processes."""
+
+import os
+
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster
+from storage import contents, is_close
+
+import ijby as dt
+from ijby import EACHI, SD, DataTable, J, N, by, f, fi, keyby, let, on, order, rowid
+from ijby.settings import override
+
+
+@pytest.fixture(scope="module")
+def client():
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture(autouse=True)
+def on_the_cluster(client):
+    with client.as_current(), override(partition_bytes=50_000, shuffle_fan=3):
+        yield
+
+
+def trades(rows=20_000):
+    random = np.random.default_rng(rows)
+    symbols = random.integers(50, size=rows).astype(str)
+    return DataTable(
+        sym=symbols, t=random.permutation(rows), price=random.integers(99, size=rows) / 4
+    )
+
+
+QUERIES = [
+    lambda t: t[f.price > 3, [N, f.price.mean(), f.t.last()], keyby("sym")],
+    lambda t: t[:, let(nth=rowid(f.sym), gain=f.price.diff().over("sym"))],
+    lambda t: t[:, SD[order(-f.price)][:2], by("sym")],
+    lambda t: t[:, lambda price: {"range": np.ptp(price)}, by("sym")][order("range")],
+    lambda t: t[trades(300), on("sym", "t", roll="nearest")],
+    lambda t: t[trades(300), [N, f.price.sum()], by(EACHI), on("sym", f.t < fi.t)],
+    lambda t: t[t, on("t")],
+    lambda t: t.setkey("t")[J(77)],
+    lambda t: t.unique("price"),
+]
+
+
+@pytest.mark.parametrize("broadcast_bytes", [0, 1 << 20])
+@pytest.mark.parametrize("query", QUERIES)
+def test_the_answer_is_one_machines(query, broadcast_bytes):
+    with override(broadcast_bytes=broadcast_bytes):
+        found = query(dt.distribute(trades(), 7)).collect()
+    assert is_close(contents(found)[0], contents(query(trades()))[0])
+
+
+def test_the_workers_read_write_and_hold_the_rows(client, tmp_path):
+    dt.distribute(trades(), 5).write_parquet(tmp_path)
+    table = dt.scan(tmp_path).persist()
+    assert sum(map(len, client.has_what().values())) >= 5
+    processes = table[:, lambda: os.getpid(), by("sym")].collect()[:, -1]
+    assert set(processes) <= set(client.run(os.getpid).values())
+    assert table.collect().equals(trades())
+
+
+def test_an_error_comes_back_as_it_was_raised():
+    with pytest.raises(dt.Error, match=r"In j: .*cannot be read as date"):
+        dt.distribute(trades(), 3)[:, f.sym.astype("date")].collect()
+
+
+def test_a_worker_dies_in_the_middle_of_a_query(client, tmp_path):
+    mark, here = tmp_path / "died", os.getpid()
+
+    def spread(price, BY):
+        if BY["sym"] == "25" and os.getpid() != here and not mark.exists():
+            mark.write_text(str(os.getpid()))
+            os._exit(1)
+        return np.ptp(price)
+
+    table = dt.distribute(trades(), 9).persist()
+    assert table[:, spread, by("sym")].collect().equals(trades()[:, spread, by("sym")])
+    client.wait_for_workers(2)
+    assert int(mark.read_text()) not in client.run(os.getpid).values()
+    assert table.collect().equals(trades())
