@@ -1,6 +1,7 @@
 """Times partitioned tables beside dask.dataframe, on one cluster of two worker processes."""
 
 import argparse
+import logging
 import sys
 import tempfile
 import time
@@ -21,7 +22,7 @@ from benchmarks.engines import rename_clashes, with_ijby
 from benchmarks.queries import QUERIES
 from ijby import DataTable, N, by, f, fi, on
 
-WORKERS, PARTITIONS, RUNS = 2, 8, 3
+WORKERS, PARTITIONS, RUNS = 2, 8, 5
 TIGHT_BYTES = 10**9  # for each worker, when the data are four times what they may hold
 
 DASK = {
@@ -34,7 +35,9 @@ DASK = {
 
 def cluster(**options: Any) -> LocalCluster:
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    return LocalCluster(n_workers=WORKERS, threads_per_worker=1, **loopback, **options)
+    return LocalCluster(
+        n_workers=WORKERS, threads_per_worker=1, silence_logs=logging.ERROR, **loopback, **options
+    )
 
 
 def best(run: Callable[[], Any]) -> tuple[float, Any]:
@@ -76,30 +79,31 @@ def races(rows: int, folder: Path) -> None:
     print("|---|" + "--:|" * 6)
     for name in DASK:
         first, *small = (tables.build(each, rows) for each in QUERIES[name].inputs)
-        path = folder / name
-        pq.write_to_dataset(
-            tables.plain_text(first),
-            path,
-            max_rows_per_file=-(-rows // PARTITIONS),
-            max_rows_per_group=-(-rows // PARTITIONS),
-            use_threads=False,
-        )
-        ours, theirs = [with_ijby.load("", t) for t in small], [t.to_pandas() for t in small]
+        (path := folder / name).mkdir()
+        size = -(-rows // PARTITIONS)
+        for at in range(PARTITIONS):
+            part = tables.plain_text(first.slice(at * size, size))
+            pq.write_table(part, path / f"{at}.parquet", row_group_size=size)
         cells = []
         for from_files in False, True:
-            seconds = _race(name, first, path, ours, theirs, from_files)
+            seconds = _race(name, list(tables.labels(first)), path, small, from_files)
             cells += [*(f"{each * 1e3:.0f}" for each in seconds), f"{seconds[1] / seconds[0]:.1f}"]
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
 def _race(
-    name: str, table: pa.Table, path: Path, ours: list[Any], theirs: list[Any], from_files: bool
+    name: str, texts: list[str], path: Path, small: list[pa.Table], from_files: bool
 ) -> list[float]:
+    ours = [with_ijby.load("", table) for table in small]
+    theirs = [dd.from_pandas(tables.plain_text(table).to_pandas(), 1) for table in small]
     if from_files:
         return race(name, lambda: [dt.scan(path), *ours], lambda: [dd.read_parquet(path), *theirs])
+    repeating = [text for text in texts if not (small and text == "id6")]
+    other, *theirs = (
+        held_by_dask(frame.categorize([text for text in repeating if text in frame.columns]))
+        for frame in [dd.read_parquet(path), *theirs]
+    )
     mine = dt.scan(path).persist()
-    texts = list(tables.labels(table))
-    other = held_by_dask(dd.read_parquet(path).categorize([t for t in texts if t != "id6"]))
     return race(name, lambda: [mine, *ours], lambda: [other, *theirs])
 
 

@@ -107,14 +107,21 @@ def compute(lazies: Sequence[Lazy]) -> list[Any]:
     return list(_scheduler()(_graph_of(lazies), [lazy.key for lazy in lazies]))
 
 
-def hold(lazies: Sequence[Lazy]) -> list[Lazy]:
-    """Starts them, and keeps their results where they are made, for as long as these live."""
-    get, pending = _scheduler(), [lazy for lazy in lazies if lazy.calls]
-    is_client = hasattr(getattr(get, "__self__", None), "gather")
-    options = {"sync": False} if is_client else {}
-    results = get(_graph_of(pending), [lazy.key for lazy in pending], **options) if pending else ()
-    held = {lazy: Lazy(lazy.key, (), result) for lazy, result in zip(pending, results, strict=True)}
-    return [held.get(lazy, lazy) for lazy in lazies]
+def hold(lazies: Sequence[Lazy], ask: Callable[[Any], Any]) -> tuple[list[Lazy], list[Any]]:
+    """Runs them, and keeps their results where they are made, for as long as the new ones live.
+
+    It also brings here what `ask` says of each.
+    """
+    get, pending, layer = _scheduler(), [lazy for lazy in lazies if lazy.calls], Layer("measure")
+    roots = [*pending, *(layer.task(ask, lazy) for lazy in lazies)]
+    graph, keys = _graph_of(roots), [lazy.key for lazy in roots]
+    if gather := getattr(getattr(get, "__self__", None), "gather", None):  # a distributed Client
+        results = list(get(graph, keys, sync=False))
+        results[len(pending) :] = gather(results[len(pending) :])
+    else:
+        results = list(get(graph, keys))
+    held = {lazy: Lazy(lazy.key, (), value) for lazy, value in zip(pending, results, strict=False)}
+    return [held.get(lazy, lazy) for lazy in lazies], results[len(pending) :]
 
 
 @contextmanager

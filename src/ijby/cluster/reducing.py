@@ -1,13 +1,14 @@
 """Reductions that need no shuffle of rows: each partition gives a state for each of its groups."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from ijby.batched.merging import states_of, steps_of
 from ijby.cluster import shuffle
-from ijby.cluster.local import names_read, typed, wrap
-from ijby.cluster.parts import Part, emptied
-from ijby.cluster.spread import Spread
+from ijby.cluster.graph import Layer
+from ijby.cluster.local import in_groups, names_read, typed, wrap
+from ijby.cluster.parts import Part, emptied, merged
+from ijby.cluster.spread import Spread, size_of
 from ijby.cluster.steps import Demand, Step
 from ijby.compute.grouping import find_groups
 from ijby.compute.groups import whole
@@ -21,6 +22,7 @@ from ijby.query.clauses import by
 from ijby.query.parse import ALL, Query
 from ijby.query.scope import Scope
 from ijby.query.select import Items
+from ijby.settings import current
 
 
 def named(reductions: Sequence[Node]) -> Items:
@@ -34,16 +36,37 @@ def reduced(table: Step, clause: by | None, reductions: Items) -> Step:
     query.by = clause
     of_nothing = run.read(table.schema, query, wrap)
     nothing = run.scope_of(table.schema, query, wrap)
-    roots = [*reductions.roots, *(node for _, node in (clause.items if clause else ()))]
+    keys = [node for _, node in clause.items] if clause else []
 
     def build(demand: Demand) -> Spread:
-        spread = table.spread(names_read(roots, table.schema), demand.bounds_on(nothing.plain))
-        spread = in_order_for(reductions, spread).changing(lambda name: name not in nothing.plain)
-        states = spread.map("reduce", partial(_begun, query))
+        spread = table.spread(
+            names_read([*reductions.roots, *keys], table.schema), demand.bounds_on(nothing.plain)
+        )
+        begin = partial(_begun, query)
+        if keys and not spread.keeps_together(nothing.plain) and _states_outgrow(spread, begin):
+            states = in_groups(spread, keys).map("reduce", begin)
+            states = states._replace(together=frozenset(nothing.keys))
+        else:
+            spread = in_order_for(reductions, spread)
+            states = spread.changing(lambda name: name not in nothing.plain).map("reduce", begin)
         return finished(states, tuple(nothing.keys), reductions, of_nothing)
 
     outline = Step(emptied(of_nothing), table.rows if clause else 1, build)
     return typed(outline, reductions.items, nothing)
+
+
+def _states_outgrow(spread: Spread, begin: Callable[[Part], Part]) -> bool:
+    """Whether groups are so small that it is better to shuffle the rows, to judge by one partition.
+
+    With few partitions, that is not worth the wait.
+    """
+    if len(spread.parts) <= current.shuffle_fan:
+        return False
+    return bool(*Spread(spread.parts[:1], False).ask("trial", partial(_grows, begin)))
+
+
+def _grows(begin: Callable[[Part], Part], part: Part) -> bool:
+    return size_of(begin(part)).bytes > size_of(part).bytes
 
 
 def in_order_for(reductions: Items, spread: Spread) -> Spread:
@@ -66,25 +89,45 @@ def state_columns(scope: Scope, reductions: Items) -> dict[str, Vector]:
 
 def finished(states: Spread, keys: Names, reductions: Items, of_nothing: Frame) -> Spread:
     """Brings the states of each group together. `of_nothing` is the result if there is none."""
-    if not states.keeps_together(keys):
+    merge = partial(_merged, keys, reductions)
+    while not states.keeps_together(keys):
         states = states.held() if keys else states
-        if keys and (count := states.fitting_count) > 1:
-            states = shuffle.by_columns(states, keys, count)
+        bundles = states.bundles() if keys else [states.parts]
+        if len(bundles) > max(len(states.parts) / 2, 1):  # so neighbours have little in common
+            states = shuffle.by_columns(states, keys, states.fitting_count).map("combine", merge)
         else:
-            states = Spread([states.as_one()], False)
+            layer = Layer("combine")
+            states = Spread([layer.task(merge, *bundle) for bundle in bundles], False)
     return states.map("combine", partial(_finished, keys, reductions, Part(of_nothing, 0)))
+
+
+def _states_in(frame: Frame, name: str | None) -> dict[str, Vector]:
+    return {own: vector for own, vector in frame.columns.items() if own.startswith(f"{name}, ")}
+
+
+def _merged(keys: Names, reductions: Items, *parts: Part) -> Part:
+    part = merged(*parts)
+    frame = part.frame
+    if not frame.nrow:
+        return part
+    groups = find_groups(frame.vectors(keys)) if keys else whole(frame.nrow)
+    firsts = Rows.at(groups.firsts, ascending=True)
+    columns = {name: firsts.of(frame.columns[name]) for name in keys}
+    for name, node in reductions.items:
+        states = _states_in(frame, name)
+        with in_clause("j"):
+            new = steps_of(node).merge(groups, *states.values(), **node.options)
+        columns.update(zip(states, new, strict=True))
+    return Part(Frame(columns), part.place_of(firsts))
 
 
 def _finished(keys: Names, reductions: Items, of_nothing: Part, part: Part) -> Part:
     frame = part.frame
     if not frame.nrow:
         return part if keys else of_nothing
-    groups = find_groups(frame.vectors(keys)) if keys else whole(frame.nrow)
-    firsts = Rows.at(groups.firsts, ascending=True)
-    columns = {name: firsts.of(frame.columns[name]) for name in keys}
-    with in_clause("j"):
-        for name, node in reductions.items:
-            steps, options = steps_of(node), node.options
-            states = [v for own, v in frame.columns.items() if own.startswith(f"{name}, ")]
-            columns[name or ""] = steps.finish(*steps.merge(groups, *states, **options), **options)
-    return Part(Frame(columns), part.place_of(firsts))
+    columns = {name: frame.columns[name] for name in keys}
+    for name, node in reductions.items:
+        states = _states_in(frame, name).values()
+        with in_clause("j"):
+            columns[name or ""] = steps_of(node).finish(*states, **node.options)
+    return Part(Frame(columns), part.place)

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial, reduce
-from itertools import pairwise
 from math import inf
 from typing import Any, NamedTuple
 
@@ -16,7 +15,7 @@ from ijby.cluster import sources
 from ijby.cluster.graph import Layer, compute
 from ijby.cluster.parts import Part, conformed, emptied, only
 from ijby.cluster.sources import File
-from ijby.cluster.spread import Bound, Spread
+from ijby.cluster.spread import Bound, Spread, in_runs
 from ijby.cluster.steps import Demand, Step
 from ijby.compute.exact import concat
 from ijby.data.arrays import Array
@@ -38,42 +37,29 @@ class _Piece(NamedTuple):
     """One partition. `read` takes the names of columns, and the bounds."""
 
     file: int
-    rows: int
     read: Callable[[list[str], tuple[Bound, ...]], Frame]
 
 
-def _table(files: Sequence[File], schema: Frame, pieces: Sequence[_Piece]) -> Step:
+def _table(
+    files: Sequence[File], schema: Frame, rows: int, cut: Callable[[Frame], list[_Piece]]
+) -> Step:
+    """`cut` is given the columns that are to be read."""
     labels = sources.label_columns(files, schema.columns)
     whole = Frame(schema.columns | emptied(labels).columns)
 
     def build(demand: Demand) -> Spread:
-        names = [name for name in schema.columns if name in demand.names] or list(schema.columns)[
-            :1
-        ]
-        wanted, bounds, layer = (
-            only(whole, demand.names),
-            demand.bounds_on(schema.columns),
-            Layer("read"),
-        )
-        owners = Rows.at(np.array([piece.file for piece in pieces], np.int32))
-        each = labels.take(owners)
-        parts = [
-            layer.task(
-                partial(
-                    _read,
-                    partial(piece.read, names, bounds),
-                    files[piece.file].path,
-                    Part(each.take(Rows.between(at, at + 1)), at),
-                    Part(wanted, 0),
-                )
-            )
-            for at, piece in enumerate(pieces)
-        ]
-        return Spread(parts, True).within(
-            {name: (v, v) for name, v in each.columns.items()}, demand.bounds
-        )
+        names = [name for name in schema.columns if name in demand.names] or [*schema.columns][:1]
+        pieces, bounds = cut(only(schema, names)), demand.bounds_on(schema.columns)
+        each = labels.take(Rows.at(np.array([piece.file for piece in pieces], np.int32)))
+        wanted, layer, parts = Part(only(whole, demand.names), 0), Layer("read"), []
+        for at, (file, read) in enumerate(pieces):
+            own = Part(each.take(Rows.between(at, at + 1)), at)
+            task = partial(_read, partial(read, names, bounds), files[file].path, own, wanted)
+            parts.append(layer.task(task))
+        edges = {name: (vector, vector) for name, vector in each.columns.items()}
+        return Spread(parts, True).within(edges, demand.bounds)
 
-    return Step(whole, sum(piece.rows for piece in pieces), build)
+    return Step(whole, rows, build)
 
 
 def _read(read: Callable[[], Frame], path: str, labels: Part, schema: Part) -> Part:
@@ -107,30 +93,17 @@ def of_parquet(files: Sequence[File]) -> Step:
     footers: list[_Footer] = _each_file(_footer, files)
     schemas = [footer.schema.frame for footer in footers]
     schema = sources.common_schema(files, schemas, [footer.blank for footer in footers])
-    width = full_width(schema) + _TEXT_BYTES * sum(
-        v.dtype.is_coded for v in schema.columns.values()
-    )
-    most = current.partition_bytes / max(width, 1)
-    pieces = [
-        _Piece(
-            at,
-            sum(footer.sizes[g] for g in groups),
-            partial(_row_groups, file, footer.stamp, groups),
-        )
-        for at, (file, footer) in enumerate(zip(files, footers, strict=True))
-        for groups in _in_runs(footer.sizes, most)
-    ]
-    return _table(files, schema, pieces)
 
+    def cut(wanted: Frame) -> list[_Piece]:
+        texts = sum(vector.dtype.is_coded for vector in wanted.columns.values())
+        most = current.partition_bytes / max(full_width(wanted) + _TEXT_BYTES * texts, 1)
+        return [
+            _Piece(at, partial(_row_groups, files[at], footer.stamp, groups))
+            for at, footer in enumerate(footers)
+            for groups in in_runs(footer.sizes, most)
+        ]
 
-def _in_runs(sizes: Sequence[int], most: float) -> list[range]:
-    """At least one range of groups, each of which has one group, or at most so many rows."""
-    starts, rows = [0], 0
-    for at, size in enumerate(sizes):
-        if at and rows + size > most:
-            starts, rows = [*starts, at], 0
-        rows += size
-    return [range(*span) for span in pairwise([*starts, len(sizes)])]
+    return _table(files, schema, sum(sum(footer.sizes) for footer in footers), cut)
 
 
 def _source(file: File) -> columnar.Source:
@@ -215,27 +188,22 @@ def of_csv(
 ) -> tuple[Step, list[str], list[str]]:
     """The table, the columns that are still to become categories, and the warnings."""
     found = _each_file(partial(_survey, options, encoding, current.partition_bytes), files)
-    kept = [at for at, (survey, _) in enumerate(found) if survey.schema.columns] or [0]
-    files, surveys = [files[at] for at in kept], [found[at][0] for at in kept]
-    texts = {n: v for s in surveys for n, v in s.schema.columns.items() if v.dtype is STR}
+    # A file of no bytes has no columns to agree on.
+    kept = [(f, *own) for f, own in zip(files, found, strict=True) if own[0].schema.columns]
+    files, surveys, stamps = zip(*kept or [(files[0], *found[0])], strict=True)
+    texts = {name: survey.schema.columns[name] for survey in surveys for name in _texts_of(survey)}
     schemas = [Frame({n: texts.get(n, v) for n, v in s.schema.columns.items()}) for s in surveys]
     schema = sources.common_schema(files, schemas, [survey.blank for survey in surveys])
-    pieces = [
-        _Piece(
-            at,
-            stretch.rows,
-            partial(
-                _records, file, found[own][1], encoding, stretch, texts.keys() - _own_texts(survey)
-            ),
-        )
-        for at, (own, file, survey) in enumerate(zip(kept, files, surveys, strict=True))
-        for stretch in survey.stretches
-    ]
+    pieces = []
+    for at, survey in enumerate(surveys):
+        read = partial(_records, files[at], stamps[at], encoding, texts.keys() - _texts_of(survey))
+        pieces += [_Piece(at, partial(read, stretch)) for stretch in survey.stretches]
+    rows = sum(stretch.rows for survey in surveys for stretch in survey.stretches)
     doubts = [doubt for survey in surveys for doubt in survey.warnings]
-    return _table(files, schema, pieces), sorted(surveys[0].categories), doubts
+    return _table(files, schema, rows, lambda _: pieces), sorted(surveys[0].categories), doubts
 
 
-def _own_texts(survey: csv.Survey) -> set[str]:
+def _texts_of(survey: csv.Survey) -> set[str]:
     return {name for name, vector in survey.schema.columns.items() if vector.dtype is STR}
 
 
@@ -258,8 +226,8 @@ def _records(
     file: File,
     stamp: Any,
     encoding: str,
-    stretch: csv.Stretch,
     texts: set[str],
+    stretch: csv.Stretch,
     names: list[str],
     bounds: object,
 ) -> Frame:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
+from itertools import pairwise
 from math import ceil
 from typing import Any, NamedTuple
 
@@ -68,8 +69,8 @@ class Spread(NamedTuple):
     def held(self) -> "Spread":
         if self.sizes is not None:
             return self
-        spread = self._replace(parts=hold(self.parts))
-        return spread._replace(sizes=spread.ask("measure", size_of))
+        parts, sizes = hold(self.parts, size_of)
+        return self._replace(parts=parts, sizes=sizes)
 
     @property
     def size(self) -> Size:
@@ -85,6 +86,12 @@ class Spread(NamedTuple):
         return max(
             min(max(ceil(full), min(ceil(full * _SMALLEST_SHARE), len(self.parts))), rows), 1
         )
+
+    def bundles(self) -> list[list[Lazy]]:
+        """Its partitions, in runs that would each make no more than one. Requires: it is held."""
+        assert self.sizes is not None
+        runs = in_runs([size.bytes for size in self.sizes], current.partition_bytes)
+        return [self.parts[run.start : run.stop] for run in runs]
 
     def as_one(self) -> Lazy:
         """Requires: it is small."""
@@ -104,6 +111,17 @@ class Spread(NamedTuple):
         places = np.flatnonzero(keep).tolist() or [0]
         sizes = self.sizes and [self.sizes[at] for at in places]
         return self._replace(parts=[self.parts[at] for at in places], sizes=sizes)
+
+
+def in_runs(sizes: Sequence[int], most: float) -> list[range]:
+    """At least one range of their places. Each has just one, or else at most that size in all."""
+    starts, total = [0], 0
+    for at, size in enumerate(sizes):
+        if at and total + size > most:
+            starts.append(at)
+            total = 0
+        total += size
+    return [range(*span) for span in pairwise([*starts, len(sizes)])]
 
 
 def size_of(part: Part) -> Size:
