@@ -128,6 +128,17 @@ def test_a_lookup_in_a_column_of_many_pieces(table, rows, data):
             assert contents(stored[i]) == contents(table[i])
 
 
+@pytest.mark.parametrize("power", [0.5, 1, 3])
+@pytest.mark.parametrize("gaps", [0, 9])
+def test_a_lookup_may_guess_where_its_value_lies(power, gaps, tmp_path):
+    keys = (np.arange(300) ** power).astype(int).tolist()
+    table = DataTable(k=keys + [None] * gaps, at=range(300 + gaps), key="k")
+    stored = saved(table, tmp_path)
+    with override(chunk_rows=2):
+        for value in {key + step for key in keys for step in (-1, 0)}:
+            assert stored[f.k == value].equals(table[f.k == value])
+
+
 @pytest.mark.parametrize("rows", [0, 5, 3000])
 def test_every_type_is_read_back(rows, tmp_path):
     table = every_type(max(rows, 5))[:rows].setkey("str").setindex("date", "category")

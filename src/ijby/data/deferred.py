@@ -1,5 +1,6 @@
 """Vectors whose values stay on disk until something asks for their arrays."""
 
+import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Protocol
@@ -11,6 +12,8 @@ from ijby.data.dtypes import DType
 from ijby.data.memory import check_fits
 from ijby.data.vector import Vector
 from ijby.settings import current
+
+_GUESSES = 3
 
 
 class Cells(Protocol):
@@ -115,7 +118,7 @@ class Stored(Deferred):
         the answer is right, whatever the search met on its way there.
         """
         cells, start, stop = self.source.cells, self.start + start, self.start + stop
-        low, step = bisect_left(cells, value, start, stop), 1
+        low, step = bisect_left(cells, value, *_guessed(cells, value, start, stop)), 1
         while low + step < stop and cells[low + step] == value:
             step *= 2
         high = bisect_right(cells, value, low, min(low + step, stop))
@@ -123,6 +126,25 @@ class Stored(Deferred):
             if start <= row < stop:
                 self.source.check(row)
         return low - self.start, high - self.start
+
+
+def _guessed(cells: Cells, value: int | bytes, start: int, stop: int) -> tuple[int, int]:
+    """A part of a long range that has the first cell not below the value, or else the whole range.
+
+    Where integers are evenly spread, as ids and times often are, this reads a few pages in place
+    of one for each halving.
+    """
+    if isinstance(value, bytes) or stop - start <= current.chunk_rows * 16:
+        return start, stop
+    least, most = cells[start], cells[stop - 1]
+    if not least < value <= most < math.inf:
+        return start, stop
+    row, found, reach = start, least, current.chunk_rows // 32 + 1
+    for _ in range(_GUESSES):
+        row += (value - min(found, most)) * (stop - 1 - start) // (most - least)
+        found = cells[row := min(max(row, start), stop - 1)]
+    low, high = max(row - reach, start), min(row + reach, stop - 1)
+    return (low, high) if cells[low] < value <= cells[high] else (start, stop)
 
 
 class Excerpted(Deferred):
