@@ -16,4 +16,10 @@ if(NOT MSVC)
   target_compile_options(_native PRIVATE -Wall -Wextra -ffp-contract=off)
 endif()
 
+set(IJBY_SANITIZE "" CACHE STRING "The sanitizers to build with, as in address,undefined")
+if(IJBY_SANITIZE)
+  target_compile_options(_native PRIVATE -O1 -g1 -fsanitize=${IJBY_SANITIZE} -fno-sanitize-recover=all)
+  target_link_options(_native PRIVATE -fsanitize=${IJBY_SANITIZE})
+endif()
+
 install(TARGETS _native LIBRARY DESTINATION ijby)

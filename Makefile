@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint bench clean
+.PHONY: demo test lint bench oracle sanitize asan tsan fuzz clean
 
 demo: .venv/built .venv/flights
 	$(BIN)/python examples/flights.py
@@ -18,6 +18,28 @@ lint: .venv/built .venv/dev
 
 bench: .venv/built .venv/dev
 	$(BIN)/python -m benchmarks $(ARGS)
+
+oracle: .venv/built
+	$(BIN)/python -m oracle $(ARGS)
+
+# These need GCC on Linux. They leave out the tests that are about other programs.
+PRELOAD = LD_PRELOAD="$(shell $(CXX) -print-file-name=lib$(1).so) $(shell $(CXX) -print-file-name=libstdc++.so)"
+SANITIZED = IJBY_SANITIZED=1 ARROW_DEFAULT_MEMORY_POOL=system OPENBLAS_NUM_THREADS=1
+ASAN = $(SANITIZED) $(call PRELOAD,asan) ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONMALLOC=malloc build/asan/bin/python
+TSAN = $(SANITIZED) $(call PRELOAD,tsan) TSAN_OPTIONS=halt_on_error=1:ignore_noninstrumented_modules=1:die_after_fork=0 build/tsan/bin/python
+OURS = -m pytest -q --capture=sys $(patsubst %,--ignore=tests/test_%.py,benchmarks cluster_workers editors libraries)
+
+sanitize: asan tsan
+
+asan: build/asan/built .venv/flights
+	$(ASAN) $(OURS) $(ARGS)
+
+tsan: build/tsan/built .venv/flights
+	$(TSAN) $(OURS) $(ARGS)
+
+fuzz: build/asan/built
+	$(ASAN) tests/fuzz.py delimited $(ARGS)
+	$(ASAN) tests/fuzz.py stored $(ARGS)
 
 clean:
 	rm -rf .venv build
@@ -39,4 +61,16 @@ clean:
 
 .venv/dev: .venv/tools requirements-dev.txt
 	$(PIP) --requirement requirements-dev.txt
+	touch $@
+
+# An environment of its own for each, which finds every other package in .venv.
+build/asan/built: SANITIZERS = address,undefined
+build/tsan/built: SANITIZERS = thread
+SITE = -c "import sysconfig; print(sysconfig.get_path('purelib'))"
+build/%/built: .venv/built .venv/dev $(shell find src -name '*.py')
+	$(PYTHON) -m venv --without-pip $(@D)
+	$(BIN)/python $(SITE) > "$$($(@D)/bin/python $(SITE))/shared.pth"
+	$(PIP) --no-build-isolation --no-deps --upgrade --target "$$($(@D)/bin/python $(SITE))" \
+		-C build-dir=$(@D)/objects -C install.strip=false -C cmake.build-type=RelWithDebInfo \
+		-C cmake.define.IJBY_SANITIZE=$(SANITIZERS) .
 	touch $@

@@ -1,0 +1,12 @@
+"""A short run of each fuzzer, which asserts or raises where a reader fails."""
+
+from random import Random
+
+import fuzz
+import pytest
+
+
+@pytest.mark.parametrize(("reader", "seeds"), [("delimited", 600), ("stored", 150)])
+def test_mangled_input_is_read_or_refused(reader, seeds):
+    for seed in range(seeds):
+        fuzz.READERS[reader](Random(seed))
