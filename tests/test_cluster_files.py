@@ -60,9 +60,19 @@ def test_statistics_never_hide_a_row(tmp_path):
         "x": pa.array([np.nan, None, -0.0, 0.1], pa.float32()),
         "u": pa.array([1, 2, 2**63, None], pa.uint64()),
         "s": ["é", "z", None, ""],
+        "half": np.arange(4, dtype=np.float16),
     }
     table = dt.scan(written(tmp_path, columns, row_group_size=2))
-    for i in [f.x == 0, f.x < 0.1, f.x > 0.1, f.x.isin([None]), f.u > 5, f.s > "z", f.s.isin([""])]:
+    for i in [
+        f.x == 0,
+        f.x < 0.1,
+        f.x > 0.1,
+        f.x.isin([None]),
+        f.u > 5,
+        f.s > "z",
+        f.s.isin([""]),
+        f.half > 1,
+    ]:
         assert table[i].collect().equals(DataTable(columns)[i])
 
 
@@ -93,7 +103,7 @@ def test_folders_that_stand_for_columns_and_files_that_hold_no_rows(tmp_path):
     rows = {"year": [2030, 2031, 2031], "area": ["a b", "007", None], "v": [1, 2, 3]}
     pq.write_to_dataset(pa.table(rows), tmp_path, partition_cols=["year", "area"])
     (tmp_path / "_SUCCESS").touch()
-    for source in tmp_path, f"{tmp_path}/*/*/*.parquet":
+    for source in tmp_path, f"{tmp_path}/*/*/*.parquet", sorted(tmp_path.glob("year=*")):
         assert dt.scan(source).collect()[:, list(rows)].to_dict() == rows
     table = dt.scan(tmp_path)
     next(tmp_path.glob("year=2030/*/*")).unlink()
@@ -119,8 +129,10 @@ def test_delimited_files_are_cut_between_records(tmp_path):
 
 
 def test_delimited_files_get_the_types_that_all_their_rows_need(tmp_path):
-    (tmp_path / "a.csv").write_text("zip,n,day,when\n10115,1,,01/02/2031\n")
-    (tmp_path / "b.csv").write_bytes(gzip.compress(b"zip,n,day,when\n01067,2.5,2031-01-02,\n"))
+    (tmp_path / "a.csv").write_text("zip,n,day,when,flag\n10115,1,,01/02/2031,1\n")
+    (tmp_path / "b.csv").write_bytes(
+        gzip.compress(b"zip,n,day,when,flag\n01067,2.5,2031-01-02,,true\n")
+    )
     with pytest.warns(UserWarning, match="date_format"):
         table = dt.scan(tmp_path / "*.csv").collect()
     with pytest.warns(UserWarning, match="date_format"):
@@ -152,8 +164,9 @@ def test_a_failed_write_leaves_nothing_that_looks_complete(tmp_path):
     table = dt.distribute(sales()[999, let(shop="last")], 4)
     with pytest.raises(dt.Error, match="'last'"):
         table[:, f.shop.astype(int)].write_parquet(tmp_path)
+    sales().write_parquet(tmp_path / "part-00000-0123abcd.parquet")
     with pytest.raises(dt.Error, match="never finished"):
-        dt.scan(tmp_path / "*.parquet")
+        dt.scan(tmp_path / "part-*")
     with pytest.raises(pa.ArrowInvalid):
         pq.read_table(tmp_path)
 
@@ -161,3 +174,10 @@ def test_a_failed_write_leaves_nothing_that_looks_complete(tmp_path):
     assert pq.read_table(tmp_path).equals(table.collect().to_arrow())
     with pytest.raises(dt.Error, match="is left alone"):
         table.write_parquet(tmp_path)
+
+
+def test_objects_are_not_written(tmp_path):
+    table = dt.distribute(sales(4), [2, 0, 2])[:, let(pair=f.id.map(lambda n: (n, n)))]
+    with pytest.raises(dt.Error, match="objects in 'pair'"):
+        table.write_parquet(tmp_path / "out")
+    assert not os.listdir(tmp_path)

@@ -264,6 +264,7 @@ def test_what_each_query_moves(tasks):
     assert shuffles(lagged[f.v > 5][:, f.before.median(), by("k")]) == 1
     assert shuffles(lagged.persist()[:, rowid(f.k)]) == 0
     assert shuffles(lagged[:, f.before.median(), by(f.k // 2)]) == 2
+    assert shuffles(table[:, f.v.rev(), by(h=f.k % 9)][:, f.V1.median(), by("h")]) == 1
     with override(broadcast_bytes=0):
         assert shuffles(table[table, on("v")]) == 2
 
@@ -305,6 +306,47 @@ def test_nothing_runs_until_it_is_asked_for(tasks):
     assert len(calls) == 100
 
 
+def test_a_random_pick_is_made_once():
+    picks = dt.distribute(numbers(), 4)[:, {"v": f.v.sample(2)}, by("k")]
+    assert picks[:, let(z=f.v - f.v.mean())][:, f.z.sum()].collect() == pytest.approx(0, abs=1e-6)
+
+
+def test_a_function_keeps_the_values_that_its_names_had():
+    table = dt.distribute(DataTable(a=[3]), 1)
+    for k in 1, 2:
+        table[:, let({f"map{k}": f.a.map(lambda a: a * k)})]  # noqa: B023
+        table[:, let({f"by{k}": lambda a: a * k}), by("a")]  # noqa: B023
+    assert table.collect().rows() == [(3, 3, 3, 6, 6)]
+
+
+def test_a_misspelt_name_raises_at_once_and_changes_nothing():
+    table = dt.distribute(DataTable(s=["a", "b"], price=[1, 3], key="s"), 2)
+    table[:, let(z=f.price - f.price.mean())]
+    for mistake in [lambda: table["prise"], lambda: table[:, let(q=f.prise)]]:
+        with pytest.raises(KeyError, match="Did you mean 'price'"):
+            mistake()
+    assert table["z"].collect().to_list() == [-1.0, 1.0]
+
+
+def test_a_function_that_gives_no_rows_still_gives_its_columns():
+    nothing = dt.distribute(numbers(), 3)[:, lambda SD: SD[:0], by("k")]
+    assert nothing.collect().equals(numbers()[:0])
+
+
+def test_an_update_join_is_checked_though_its_column_is_not_read():
+    table = dt.distribute(numbers(), 3)[DataTable(k=[1]), let(w=1), on("k", validate="1:1")]
+    with pytest.raises(dt.Error, match="needs unique keys"):
+        table[:, N].collect()
+
+
+def test_a_chain_that_uses_its_table_twice_does_not_double_its_tasks(tasks):
+    tables = [numbers(), dt.distribute(numbers(), 2)]
+    for table in tables * 12:
+        table[table[:, {"m": f.v.min()}, by("k")], let(v=f.v - fi.m + 1), on("k")]
+    assert tables[1].collect().equals(tables[0])
+    assert len(tasks) < 1000
+
+
 def test_a_random_pick_takes_whole_rows():
     table = dt.distribute(numbers()[:, let(same=f.v)], 4)
     with dask.config.set(scheduler="processes", num_workers=1):
@@ -326,6 +368,10 @@ def test_a_random_pick_takes_whole_rows():
         lambda t: t[:, lambda GRP: GRP, by("k")],
         lambda t: numbers()[t, let(w=fi.v), on("v")],
         lambda t: t.melt("k"),
+        lambda t: t[J(f.v), on("k")],
+        lambda t: t[:, dt.apply(sum, f.v // f.k), by("k")],
+        lambda t: t[numbers(), lambda x_v: x_v, on("v"), by("k")],
+        lambda t: numbers().setkey("v")[dt.distribute(DataTable(a=[1], b=[2], key="b"))[J(2)]],
     ],
 )
 def test_what_cannot_be_distributed_says_so(query, tasks):

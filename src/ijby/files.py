@@ -176,7 +176,7 @@ def scan(
     """Parquet or delimited files as one lazy table, which Dask runs. It needs ijby[cluster].
 
     `source`: a file, a folder, a pattern such as "sales/*.parquet", or a list; or any fsspec URL.
-    `format`: "parquet" or "csv". By default, the files' first bytes tell.
+    `format`: "parquet" or "csv". By default, the files' names or first bytes tell.
     `storage_options`: for the URL's file system.
     `options`: those of `fread`, for delimited files, which are read once now to settle their types.
     """

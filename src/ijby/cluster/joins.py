@@ -9,10 +9,9 @@ from ijby.cluster import join_tasks, local, reducing, shuffle
 from ijby.cluster.graph import Layer, Lazy
 from ijby.cluster.join_tasks import I_ROW, Terms
 from ijby.cluster.local import Update, gaps_in, names_read, wrap
-from ijby.cluster.lowering import refusal
 from ijby.cluster.parts import Part, emptied
 from ijby.cluster.spread import Bound, Spread
-from ijby.cluster.steps import Demand, Step, derived
+from ijby.cluster.steps import Demand, Step, derived, refusal
 from ijby.compute.matching import in_type_of
 from ijby.data.frame import Frame
 from ijby.errors import in_clause
@@ -34,6 +33,10 @@ class Joining:
         terms = Terms(options, Part(x.schema, 0), Part(y.schema, 0), (x.rows, y.rows))
         with in_clause("i"):
             conditions = conditions_of(x.schema, y.schema, options, wrap, unnamed)
+        is_by_place = any(right and left.op != right.op for left, _, right in conditions)
+        if is_by_place and not (options.conditions or y.schema.key or y.here):
+            # On one machine, it might have a key that would say otherwise.
+            raise refusal("a join by the places of i's columns", "Name them with on(...)")
         self.terms = terms.but(conditions=conditions)
         self._sides = roots_of_i(self.terms.query(y.schema))
         if not are_local(self._sides) or any(side.several for side in self._sides):
@@ -181,11 +184,12 @@ class Joining:
         """Requires: its expressions are of each row, or by EACHI need no other group."""
         terms, roots = self.terms, local.roots_of(query)
         update = Update(query, gaps_in(self.x, roots))
+        is_checked = terms.options.validate is not None or terms.options.nomatch == "raise"
         may_send = query.by is None and terms.options.nomatch != "raise"
 
         def build(demand: Demand) -> Spread:
-            if (wanted := update.of_only(demand.names)) is None:
-                return self.x.build(demand)
+            if (wanted := update if is_checked else update.of_only(demand.names)) is None:
+                return self.x.built(demand)
             names = demand.names | self._names_read(local.roots_of(wanted.query))
             spread = self._for_each_row(names, partial(join_tasks.updated, terms, wanted), may_send)
             return spread.changing(wanted.is_changed)

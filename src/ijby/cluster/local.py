@@ -8,8 +8,8 @@ from ijby.batched.needs import names_in, roots_of_i
 from ijby.cluster import shuffle, steps
 from ijby.cluster.parts import Part, emptied, untied
 from ijby.cluster.spread import Bound, Spread
-from ijby.cluster.steps import Demand, Step, derived
-from ijby.compute import arithmetic, compare, logic, lookup
+from ijby.cluster.steps import Demand, Step, derived, refusal
+from ijby.compute import arithmetic, compare, logic, lookup, picks
 from ijby.compute.cast import fitted
 from ijby.data.dtypes import BOOL, CATEGORY, FLOAT64
 from ijby.data.frame import Frame
@@ -51,7 +51,11 @@ def typed(outline: Step, items: Sequence[Item], nothing: Scope, is_patch: bool =
 
     `nothing` is their scope on no rows. If it `is_patch`, they go into some rows of their columns.
     """
-    if calls_function(node for _, node in items):
+    nodes = walk(node for _, node in items)
+    for node in nodes:
+        if node.kind is Kind.FUNCTION:
+            _check_arguments(node, nothing)
+    if any(node.kind is Kind.FUNCTION or _is_random(node) for node in nodes):
         return steps.typed_by_result(outline)
     columns, names = nothing.selection.frame.columns, list(outline.schema.columns)
     unsure = [
@@ -63,6 +67,24 @@ def typed(outline: Step, items: Sequence[Item], nothing: Scope, is_patch: bool =
     if unsure:
         return steps.typed_by_trial(outline, unsure)
     return derived(outline.schema, outline.rows, outline.build)
+
+
+def _is_random(node: Node) -> bool:
+    return node.op is picks.sample or node.options.get("ties_method") == "random"
+
+
+def _arguments(function: Node) -> list[Node]:
+    return [key.args[0] if key.kind is Kind.KEY else key for key in function.args]
+
+
+def _check_arguments(function: Node, nothing: Scope) -> None:
+    """Integers come as floats if any is missing, which only a column's are known to be."""
+    for arg in _arguments(function):
+        if arg.kind is Kind.COLUMN or arg.kind is Kind.SYMBOL or calls_function([arg]):
+            continue
+        (value,) = evaluate_all([arg], nothing)
+        if value.groups is not None and value.vector.dtype.is_whole:
+            raise refusal(f"dt.apply to {arg!r}", "Put that in a column first, with let")
 
 
 def is_typed_by_values(root: Node, nothing: Scope) -> bool:
@@ -111,7 +133,8 @@ def with_gaps(names: Collection[str], frame: Frame) -> Frame:
 def gaps_in(table: Step, roots: Sequence[Node]) -> frozenset[str]:
     """The columns of integers that have a missing value, and that a function may be given."""
     functions = [node for node in walk(roots) if node.kind is Kind.FUNCTION]
-    named = names_in(functions, table.schema)
+    given = [arg for node in functions for arg in _arguments(node) if arg.kind is Kind.COLUMN]
+    named = names_in([*given, *(node for node in functions if not node.args)], table.schema)
     named |= {name[2:] for name in named if name[:2] in ("x_", "i_")}
     names = [n for n, v in table.schema.columns.items() if n in named and v.dtype.is_whole]
     return frozenset().union(*table.spread(names).ask("gaps", _gaps)) if names else frozenset()
@@ -210,11 +233,16 @@ def by_group(table: Step, query: Query, gaps: frozenset[str]) -> Step:
         spread = table.spread(
             names_read(roots_of(query), table.schema), demand.bounds_on(nothing.plain)
         )
-        spread = in_groups(spread, keys).changing(lambda name: name not in nothing.plain)
-        return spread.map("group", compute)
+        return one_for_each(in_groups(spread, keys).map("group", compute), nothing)
 
     outline = Step(emptied(compute(Part(table.schema, 0)).frame), table.rows, build)
     return typed(outline, query.j.items, nothing)
+
+
+def one_for_each(result: Spread, nothing: Scope) -> Spread:
+    """For a grouped query's result, in which each group lies in one partition."""
+    result = result.changing(lambda name: name not in nothing.plain)
+    return result if result.together else result._replace(together=frozenset(nothing.keys))
 
 
 def _by_group(query: Query, gaps: frozenset[str], part: Part) -> Part:
@@ -277,7 +305,7 @@ def updated(table: Step, update: Update, keys: Sequence[Node] = ()) -> Step:
 
     def build(demand: Demand) -> Spread:
         if (wanted := update.of_only(demand.names)) is None:
-            return table.build(demand)
+            return table.built(demand)
         names = {*demand.names, *names_read([*roots_of(wanted.query), *keys], table.schema)}
         if keys:
             spread = in_groups(table.spread(names), keys)

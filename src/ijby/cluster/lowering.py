@@ -13,9 +13,8 @@ from ijby.batched.merging import all_mergeable
 from ijby.batched.needs import is_local, operands_of
 from ijby.cluster import local, reducing, steps
 from ijby.cluster.shuffle import Order
-from ijby.cluster.steps import Step
+from ijby.cluster.steps import Step, refusal
 from ijby.compute import reductions, sequences
-from ijby.errors import InvalidError
 from ijby.expr.build import order
 from ijby.expr.expression import Expr, N
 from ijby.expr.nodes import Kind, Node, column, replaced, walk
@@ -26,12 +25,6 @@ from ijby.query.parse import ALL, Query
 from ijby.query.select import Items
 
 _NUMBERS = ("I", "GRP", "NGRP")
-
-
-def refusal(what: str, advice: str) -> InvalidError:
-    return InvalidError(
-        f"{what} cannot be distributed. {advice}, or bring the rows here first, with .collect()."
-    )
 
 
 def parameters_of(node: Node) -> set[str]:
@@ -136,7 +129,7 @@ class Lowering:
             return with_known_levels(
                 node, self._distinct(node.args[0]).collected().columns["value"]
             )
-        raise refusal(f"without by, {node!r} needs all the rows at once, and", "Group them")
+        raise refusal(f"{node!r} needs all the rows at once, and", "Compute it for each group")
 
     def _among_equals(self, node: Node, keys: Sequence[Node]) -> Node:
         plain = [key.args[0] if key.kind is Kind.KEY else key for key in keys]

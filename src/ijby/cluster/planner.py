@@ -8,8 +8,8 @@ from ijby.batched.needs import are_local
 from ijby.cluster import local, reducing, steps
 from ijby.cluster.joins import Joining
 from ijby.cluster.local import Update, wrap
-from ijby.cluster.lowering import Lowering, parameters_of, picked, refusal, with_column
-from ijby.cluster.steps import Form, Step
+from ijby.cluster.lowering import Lowering, parameters_of, picked, with_column
+from ijby.cluster.steps import Form, Step, refusal
 from ijby.data.frame import Frame
 from ijby.errors import InvalidError, in_clause
 from ijby.expr.build import checked_slice, order, to_node
@@ -141,8 +141,10 @@ def _sliced(table: Step, query: Query) -> tuple[Step, Query]:
         return table, query
     if step < 0:
         raise refusal("a slice that goes backward", "Write order(-I)")
-    if not start and step == 1 and stop is not None and stop >= 0 and not isinstance(query.j, let):
-        return steps.limited(table, stop), query.but(i=ALL)
+    if stop is not None and min(start or 0, stop) >= 0 and not isinstance(query.j, let):
+        table = steps.limited(table, stop)
+        if not start and step == 1:
+            return table, query.but(i=ALL)
     count = 2**62
     if min(start or 0, stop or 0) < 0:
         count = Lowering(table).of_rows([N._node])[0].op.data.item()
@@ -219,8 +221,9 @@ def _of_join(join: Joining, asked: _Asked, schema: Frame) -> Step:
     items = {name: column(name) for name in sources}
     known = {}
     for node in walk(asked.roots):
-        if "SD" in parameters_of(node):
-            raise refusal("the parameter SD in a join", "Group the join's result")
+        for name in parameters_of(node) - sources.keys():
+            if name == "SD" or name[:2] in ("x_", "i_"):
+                raise refusal(f"the parameter {name} in a join", "Group the join's result")
         if node.kind is Kind.COLUMN and node.label != "f":
             is_same = sources.get(node.op) == join.nothing.source(node.label, node.op)
             known[node] = column(name := node.op if is_same else f"\0{node!r}")

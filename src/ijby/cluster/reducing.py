@@ -6,7 +6,7 @@ from functools import partial
 from ijby.batched.merging import states_of, steps_of
 from ijby.cluster import shuffle
 from ijby.cluster.graph import Layer
-from ijby.cluster.local import in_groups, names_read, typed, wrap
+from ijby.cluster.local import in_groups, names_read, one_for_each, typed, wrap
 from ijby.cluster.parts import Part, emptied, merged
 from ijby.cluster.spread import Spread, size_of
 from ijby.cluster.steps import Demand, Step
@@ -44,8 +44,7 @@ def reduced(table: Step, clause: by | None, reductions: Items) -> Step:
         )
         begin = partial(_begun, query)
         if keys and not spread.keeps_together(nothing.plain) and _states_outgrow(spread, begin):
-            states = in_groups(spread, keys).map("reduce", begin)
-            states = states._replace(together=frozenset(nothing.keys))
+            states = one_for_each(in_groups(spread, keys).map("reduce", begin), nothing)
         else:
             spread = in_order_for(reductions, spread)
             states = spread.changing(lambda name: name not in nothing.plain).map("reduce", begin)

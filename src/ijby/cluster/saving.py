@@ -3,16 +3,17 @@
 import io
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
 from ijby.cluster import shuffle
 from ijby.cluster.graph import Layer, compute
 from ijby.cluster.parts import Part
-from ijby.cluster.sources import located
+from ijby.cluster.sources import File, located
 from ijby.cluster.steps import Step
-from ijby.errors import InvalidError, listed, shown
+from ijby.data.dtypes import OBJECT
+from ijby.errors import InvalidError, KindError, listed, shown
 from ijby.io import columnar
 
 # Object stores cannot rename a folder. So until all is written, it holds a file that has the
@@ -22,14 +23,21 @@ _NOTICE = b"This folder is still being written, or its writing failed. Write it 
 _OURS = re.compile(r"part-\d+-[0-9a-f]{8}\.parquet")
 
 
-def is_unfinished(path: str) -> bool:
-    return os.path.basename(path) == _UNFINISHED
+def check_finished(files: Sequence[File]) -> None:
+    for system, folder in {(file.system, os.path.dirname(file.path)) for file in files}:
+        if system.exists(f"{folder}/{_UNFINISHED}"):
+            raise InvalidError(f"{shown(folder)} was never finished. Write it again.")
 
 
 def write_parquet(
     table: Step, path: object, compression: str | None, options: Mapping[str, Any]
 ) -> None:
     system, folder = located(path, options)
+    if objects := [name for name, vector in table.schema.columns.items() if vector.dtype is OBJECT]:
+        raise KindError(
+            f"the Python objects in {listed(objects)} could get another type in each file. "
+            "Convert them, as with .map(str), or leave them out."
+        )
     columnar.write_parquet(table.schema, columnar.Sink(io.BytesIO()), compression)  # which checks
     _check_is_free(system, folder)
     parts = shuffle.in_order(table.whole()).parts

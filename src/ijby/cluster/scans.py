@@ -1,6 +1,7 @@
 """The tasks that read Parquet and delimited files: only the columns and row groups that count."""
 
 import operator
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -17,10 +18,10 @@ from ijby.cluster.parts import Part, conformed, emptied, only
 from ijby.cluster.sources import File
 from ijby.cluster.spread import Bound, Spread, in_runs
 from ijby.cluster.steps import Demand, Step
-from ijby.compute.exact import concat
+from ijby.compute.exact import blank, concat
 from ijby.data.arrays import Array
 from ijby.data.arrow import to_arrow
-from ijby.data.dtypes import CATEGORY, STR
+from ijby.data.dtypes import BOOL, CATEGORY, STR
 from ijby.data.frame import Frame
 from ijby.data.rows import Rows
 from ijby.errors import in_clause, shown
@@ -74,9 +75,11 @@ def _each_file(function: Callable[[File], Any], files: Sequence[File]) -> list[A
     return compute([layer.task(partial(function, file)) for file in files])
 
 
-def is_parquet(file: File) -> bool:
-    with file.open() as opened:
-        return file.path.lower().endswith((".parquet", ".pq")) or bool(opened.read(4) == b"PAR1")
+def are_parquet(files: Sequence[File]) -> bool:
+    if any(file.path.lower().endswith((".parquet", ".pq")) for file in files):
+        return True
+    with files[0].open() as opened:
+        return bool(opened.read(4) == b"PAR1")
 
 
 # Parquet
@@ -116,12 +119,12 @@ def _footer(file: File) -> _Footer:
 
     stamp = file.stamp()
     sizes: list[int] = []
-    blank: set[str] = set()
+    nulls: set[str] = set()
 
     def look(opened: Any, parquet: Any) -> list[int]:
         metadata = parquet.metadata
         sizes.extend(metadata.row_group(at).num_rows for at in range(metadata.num_row_groups))
-        blank.update(field.name for field in parquet.schema_arrow if pa.types.is_null(field.type))
+        nulls.update(field.name for field in parquet.schema_arrow if pa.types.is_null(field.type))
         return []
 
     columns = dict(columnar.read_parquet(_source(file), None, look).columns)
@@ -131,7 +134,7 @@ def _footer(file: File) -> _Footer:
         for at in range(len(sizes) if names else 0)
     ]
     columns |= {name: concat([part.columns[name] for part in parts]) for name in names if parts}
-    return _Footer(Part(Frame(columns), 0), blank, sizes, stamp)
+    return _Footer(Part(Frame(columns), 0), nulls, sizes, stamp)
 
 
 def _row_groups(
@@ -148,10 +151,14 @@ def _may_pass(groups: range, bounds: Sequence[Bound], opened: Any, parquet: Any)
     ]
     if not tests or not groups:
         return groups
+    import pyarrow as pa
     import pyarrow.dataset as ds
 
     fragment = ds.ParquetFileFormat().make_fragment(opened, row_groups=list(groups))
-    return [group.id for group in fragment.subset(reduce(operator.and_, tests)).row_groups]
+    try:
+        return [group.id for group in fragment.subset(reduce(operator.and_, tests)).row_groups]
+    except pa.ArrowNotImplementedError:  # it cannot compare this type
+        return groups
 
 
 def _as_test(bound: Bound, schema: Any) -> Any:
@@ -191,7 +198,7 @@ def of_csv(
     # A file of no bytes has no columns to agree on.
     kept = [(f, *own) for f, own in zip(files, found, strict=True) if own[0].schema.columns]
     files, surveys, stamps = zip(*kept or [(files[0], *found[0])], strict=True)
-    texts = {name: survey.schema.columns[name] for survey in surveys for name in _texts_of(survey)}
+    texts = dict.fromkeys(_texts_in_all(surveys), blank(STR, 0))
     schemas = [Frame({n: texts.get(n, v) for n, v in s.schema.columns.items()}) for s in surveys]
     schema = sources.common_schema(files, schemas, [survey.blank for survey in surveys])
     pieces = []
@@ -201,6 +208,17 @@ def of_csv(
     rows = sum(stretch.rows for survey in surveys for stretch in survey.stretches)
     doubts = [doubt for survey in surveys for doubt in survey.warnings]
     return _table(files, schema, rows, lambda _: pieces), sorted(surveys[0].categories), doubts
+
+
+def _texts_in_all(surveys: Sequence[csv.Survey]) -> list[str]:
+    """Those that one file has as text, or that two have as booleans, numbers or times apart."""
+    kinds: dict[str, set[object]] = defaultdict(set)
+    for survey in surveys:
+        for name, vector in survey.schema.columns.items():
+            if name not in survey.blank:
+                dtype = vector.dtype
+                kinds[name].add(dtype if dtype in (BOOL, STR) else dtype.is_number)
+    return [name for name, own in kinds.items() if len(own) > 1 or STR in own]
 
 
 def _texts_of(survey: csv.Survey) -> set[str]:

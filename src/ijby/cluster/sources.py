@@ -70,27 +70,29 @@ def _files(source: object, options: Mapping[str, Any]) -> list[File]:
     root = os.path.dirname(re.split(r"[*?[]", path)[0]) if is_pattern else path
     if not is_pattern and not system.isdir(path):
         system.info(path)  # which raises if there is none
-        return [File(system, path, {})]
+        return [File(system, path, _labels(path))]
     found = system.glob(path, detail=True) if is_pattern else {path: {"type": "directory"}}
     paths = {
         inner
         for name, info in found.items()
         for inner in (system.find(name) if info["type"] == "directory" else [name])
     }
-    below = {name: name[len(root) :].strip("/").split("/") for name in sorted(paths)}
-    # Such as _SUCCESS and .part-0.crc, which other tools leave beside the rows.
-    kept = [
-        name
-        for name, parts in below.items()
-        if not any(p[:1] in "._" and "=" not in p for p in parts)
-    ]
+    kept = [name for name in sorted(paths) if not _is_hidden(name[len(root) :])]
     if not kept:
         raise FileNotFoundError(f"no file matches {shown(os.fsdecode(source))}.")  # type: ignore[arg-type]
-    return [File(system, name, _labels(below[name][:-1])) for name in kept]
+    return [File(system, name, _labels(name)) for name in kept]
 
 
-def _labels(folders: Sequence[str]) -> dict[str, str | None]:
-    pairs = (folder.partition("=") for folder in folders if "=" in folder[1:])
+def _is_hidden(path: str) -> bool:
+    """Such as _SUCCESS and .part-0.crc, which other tools leave beside the rows."""
+    *folders, name = path.split("/")
+    return any(
+        part.startswith((".", "_")) for part in [name, *(f for f in folders if "=" not in f)]
+    )
+
+
+def _labels(path: str) -> dict[str, str | None]:
+    pairs = (folder.partition("=") for folder in path.split("/")[:-1] if "=" in folder[1:])
     return {unquote(k): None if v == _HIVE_MISSING else unquote(v) for k, _, v in pairs}
 
 
@@ -134,6 +136,6 @@ def _common(name: str, each: Sequence[tuple[str, Vector]]) -> Vector:
         if family(vector.dtype) != family(first.dtype):
             raise KindError(
                 f"column {shown(name)} is {first.dtype} in {shown(path)} and {vector.dtype} in "
-                f"{shown(other)}, and no type holds both. Scan them apart."
+                f"{shown(other)}, which do not mix. Scan them apart, or for text give dtypes=."
             )
     return concat([vector for _, vector in each])

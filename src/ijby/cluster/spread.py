@@ -72,6 +72,10 @@ class Spread(NamedTuple):
         parts, sizes = hold(self.parts, size_of)
         return self._replace(parts=parts, sizes=sizes)
 
+    def measured(self) -> list[Size]:
+        """If it is not held, this takes a pass of its own."""
+        return self.sizes or self.ask("measure", size_of)
+
     @property
     def size(self) -> Size:
         """Requires: it is held."""

@@ -2,6 +2,7 @@
 
 import enum
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextvars import ContextVar
 from functools import partial
 from itertools import accumulate, pairwise
 from math import ceil
@@ -23,6 +24,8 @@ from ijby.data.vector import Vector
 from ijby.errors import InvalidError, in_clause, listed, shown
 from ijby.settings import current
 from ijby.verbs import distinct
+
+_built: ContextVar[dict[object, Spread] | None] = ContextVar("built", default=None)
 
 
 class Demand(NamedTuple):
@@ -64,7 +67,19 @@ class Step(NamedTuple):
         wanted = columns.keys() & names
         if not wanted and columns:  # rows are counted by a column
             wanted = {min(columns, key=lambda name: _cost(columns[name]))}
-        return self.build(Demand(frozenset(wanted), bounds, limit))
+        return self.built(Demand(frozenset(wanted), bounds, limit))
+
+    def built(self, demand: Demand) -> Spread:
+        """Once in a run, or a chain of queries that use their table twice would be exponential."""
+        if (known := _built.get()) is None:
+            token = _built.set({})
+            try:
+                return self.built(demand)
+            finally:
+                _built.reset(token)
+        if (self.build, demand) not in known:
+            known[self.build, demand] = self.build(demand)
+        return known[self.build, demand]
 
     def whole(self, limit: int | None = None) -> Spread:
         return self.spread(self.schema.columns, limit=limit)
@@ -76,6 +91,12 @@ class Step(NamedTuple):
         """For a column that no user sees."""
         names = (f"\0{number}" for number in range(len(self.schema.columns) + 1))
         return next(name for name in names if name not in self.schema.columns)
+
+
+def refusal(what: str, advice: str) -> InvalidError:
+    return InvalidError(
+        f"{what} cannot be distributed. {advice}, or bring the rows here first, with .collect()."
+    )
 
 
 def _cost(vector: Vector) -> int:
@@ -169,30 +190,30 @@ def typed_by_trial(outline: Step, names: Collection[str]) -> Step:
 
 
 def typed_by_result(outline: Step) -> Step:
-    """For a user's function, which runs once, and may also choose the names."""
+    """For what must run only once: a random draw, or a user's function, which may choose names."""
     spread = outline.whole().held()
     examples = spread.ask("types", _example)
-    key = min((part.frame.key for part in examples if part), key=len, default=outline.schema.key)
-    columns = _common_schema(examples) or outline.schema.columns
+    keys = (part.frame.key for part in examples if part.frame.nrow)
+    columns, key = _common_schema(examples), min(keys, key=len, default=outline.schema.key)
     return _of_held(spread, Frame(columns, outline.schema.key[: len(key)]))
 
 
-def _example(part: Part) -> Part | None:
+def _example(part: Part) -> Part:
     """For each column, a value if it has any."""
 
     def example(vector: Vector) -> Vector:
         row = 0 if (missing := vector.missing()) is None else int(missing.argmin())
-        return vector.read(row, row + 1)
+        return vector.read(row, min(row + 1, len(vector)))
 
-    if not part.frame.nrow:
-        return None
     columns = {name: example(vector) for name, vector in part.frame.columns.items()}
     return Part(Frame(columns, part.frame.key), 0)
 
 
-def _common_schema(examples: Sequence[Part | None]) -> dict[str, Vector]:
-    frames = [part.frame.columns for part in examples if part is not None]
-    names = max(frames, key=len, default={}).keys()
+def _common_schema(examples: Sequence[Part]) -> dict[str, Vector]:
+    """Partitions without rows count only if all are so."""
+    frames = [part.frame.columns for part in examples if part.frame.nrow]
+    frames = frames or [max((part.frame.columns for part in examples), key=len)]
+    names = max(frames, key=len).keys()
     columns = {}
     for frame in frames:
         if not frame.keys() <= names:
@@ -224,9 +245,9 @@ def limited(table: Step, count: int) -> Step:
         return of_frame(frame).whole()
 
     def build_large(demand: Demand) -> Spread:
-        spread = shuffle.in_order(table.spread(demand.names)).held()
+        spread = shuffle.in_order(table.spread(demand.names))
         layer, parts, left = Layer("head"), [], count
-        for part, size in zip(spread.parts, spread.sizes or (), strict=True):
+        for part, size in zip(spread.parts, spread.measured(), strict=True):
             parts += [layer.task(first(left), part)] if left > 0 else []
             left -= size.rows
         return Spread(parts, True)
@@ -242,8 +263,8 @@ def numbered(table: Step, name: str) -> Step:
         spread = table.spread(demand.names)
         if name not in demand.names:
             return spread
-        spread, layer = shuffle.in_order(spread).held(), Layer("number")
-        starts = accumulate((size.rows for size in spread.sizes or ()), initial=0)
+        spread, layer = shuffle.in_order(spread), Layer("number")
+        starts = accumulate((size.rows for size in spread.measured()), initial=0)
         pairs = zip(spread.parts, starts, strict=False)
         parts = [layer.task(partial(_numbered, name, start), part) for part, start in pairs]
         return spread._replace(parts=parts, sizes=None)

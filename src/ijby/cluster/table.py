@@ -4,16 +4,20 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
+from ijby.batched.needs import roots_of_by, roots_of_having, roots_of_i, roots_of_j
 from ijby.cluster import graph, saving, scans, sources, steps
-from ijby.cluster.lowering import refusal
+from ijby.cluster.freezing import frozen
+from ijby.cluster.local import calls_function
 from ijby.cluster.planner import Other, planned
-from ijby.cluster.steps import Form, Step
+from ijby.cluster.steps import Form, Step, refusal
 from ijby.column import Column
 from ijby.compute.convert import as_frame, is_table
 from ijby.data.dtypes import DType
-from ijby.data.frame import Names
+from ijby.data.frame import Frame, Names
 from ijby.data.python import item
 from ijby.errors import (
+    ColumnError,
+    Error,
     InvalidError,
     KindError,
     LimitError,
@@ -26,7 +30,7 @@ from ijby.errors import (
     shown,
 )
 from ijby.expr.build import order, to_node
-from ijby.expr.expression import f
+from ijby.expr.expression import I, f
 from ijby.io import csv
 from ijby.io.atomic import Path
 from ijby.keywords import methods_check_keywords
@@ -43,12 +47,16 @@ _MOST_PARTITIONS = 1_000_000
 
 
 class _Plan:
-    """A Step, made now unless that takes running tasks, so that most mistakes show at once."""
+    """A Step, made now unless that takes running tasks, so that most mistakes show at once.
+
+    `outline` has its names, if they are known, though its types may not be.
+    """
 
     def __init__(self, make: Callable[..., Step], *inputs: "_Plan") -> None:
         self._make: Callable[..., Step] | None = make
         self._inputs = inputs
         self.made: Step | None = None
+        self.outline: Frame | None = None
         if all(plan.made for plan in inputs):
             with graph.unless_it_runs():
                 self.step()
@@ -57,7 +65,7 @@ class _Plan:
         if self.made is None:
             assert self._make is not None
             self.made = self._make(*(plan.step() for plan in self._inputs))
-            self._make, self._inputs = None, ()
+            self._make, self._inputs, self.outline = None, (), self.made.schema
         return self.made
 
 
@@ -120,11 +128,11 @@ class PartitionedTable(Elsewhere):
     # Queries
 
     def __getitem__(self, brackets: Any) -> "PartitionedTable":
-        if is_text(brackets):
-            names = [brackets] if isinstance(brackets, str) else brackets
-            if not self.key or set(names).issubset(self.names):
-                brackets = ALL, brackets
-        return self._run(parse(brackets))
+        """Text alone is the name of a column: to look it up in the key, write J(...)."""
+        return self._run(parse((ALL, brackets) if is_text(brackets) else brackets))
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.names
 
     def query(
         self,
@@ -135,19 +143,24 @@ class PartitionedTable(Elsewhere):
         keyby: object = None,
         having: object = None,
         on: object = None,
+        which: bool = False,
         **options: Any,
     ) -> "PartitionedTable":
         """`DT[i, j, by]` with keywords. `options` are those of `on`, such as `roll`."""
+        j = I if checked_flag("which", which) and j is None else j
         named = {"by": by, "keyby": keyby, "having": having, "on": on}
         return self._run(parse_keywords(i, j, clauses, named, options, verbose=False))
 
     def _run(self, query: Query) -> "PartitionedTable":
+        query = frozen(query)
         other, unnamed = _table_in_i(query)
 
         def make(table: Step, joined: Step | None = None) -> Step:
             return planned(table, query, joined and Other(joined, unnamed))
 
         plan = _Plan(make, self._plan, *other)
+        if plan.made is None:
+            plan.outline = _outline_of(query, self._plan, *other)
         if not isinstance(query.j, let):
             return PartitionedTable(plan)
         self._plan = plan
@@ -240,6 +253,23 @@ class PartitionedTable(Elsewhere):
             )
 
 
+def _outline_of(query: Query, table: _Plan, other: _Plan | None = None) -> Frame | None:
+    """Runs it on no rows, so that a misspelt name raises before it has become part of a table."""
+    roots = [*roots_of_i(query), *roots_of_j(query), *roots_of_by(query), *roots_of_having(query)]
+    if table.outline is None or (other and other.outline is None) or calls_function(roots):
+        return None
+    if other and isinstance(query.i, PartitionedTable | Anti):
+        joined = DataTable._of(other.outline or Frame({}))
+        query = query.but(i=~joined if isinstance(query.i, Anti) else joined)
+    try:
+        result = DataTable._of(table.outline)._run(query.but(trace=None))
+    except ColumnError:
+        raise
+    except Error:  # which may be only for want of rows, or of the true types
+        return None
+    return result._frame if isinstance(result, DataTable) else None
+
+
 def _table_in_i(query: Query) -> tuple[list[_Plan], int]:
     """If there is one, and how many of its columns were given without names."""
     i = query.i.other if isinstance(query.i, Anti) else query.i
@@ -249,6 +279,8 @@ def _table_in_i(query: Query) -> tuple[list[_Plan], int]:
         if i is None or isinstance(i, order | slice) or not is_lookup(node := to_node(i), query):
             return [], 0
         i = J(node.op)
+    if isinstance(i, J) and i.reads_table:
+        raise refusal(f"{i!r}", "Make a table of its values")
     frame, unnamed = as_table(i)
     return [_Plan(lambda: steps.of_frame(frame))], unnamed
 
@@ -281,11 +313,8 @@ def scanned(
         close = nearest(name, [*defaults, "format", "storage_options"])
         raise KindError(f"scan has no option {name!r}." + f" Did you mean {close!r}?" * bool(close))
     files = sources.files_in(source, storage_options)
-    for path in filter(saving.is_unfinished, (file.path for file in files)):
-        raise InvalidError(
-            f"{shown(path)} shows that its folder was never finished. Write it again."
-        )
-    if format == "parquet" or (format is None and scans.is_parquet(files[0])):
+    saving.check_finished(files)
+    if format == "parquet" or (format is None and scans.are_parquet(files)):
         if options:
             raise KindError(f"{min(options)}= is for delimited files, and these are Parquet.")
         step = scans.of_parquet(files)

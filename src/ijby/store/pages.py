@@ -73,7 +73,8 @@ class Pages:
 
     def check_strings(self, offsets: Array, text: Array, codes: Array) -> None:
         """Those that the codes refer to, in a pool whose two arrays lie in these pages."""
-        if not _native.are_sound_strings(self._native, offsets, text, codes):
+        is_whole = offsets[-1] == len(text)
+        if not (is_whole and _native.are_sound_strings(self._native, offsets, text, codes)):
             raise self.damage("has text that fails its checksum, or is not valid")
 
     def unchecked(self, at: int, count: int, dtype: np.dtype[Any]) -> Array:
