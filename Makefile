@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint bench oracle sanitize asan tsan fuzz clean
+.PHONY: demo test lint bench oracle sanitize asan tsan fuzz docs dist clean
 
 demo: .venv/built .venv/flights
 	$(BIN)/python examples/flights.py
@@ -41,8 +41,16 @@ fuzz: build/asan/built
 	$(ASAN) tests/fuzz.py delimited $(ARGS)
 	$(ASAN) tests/fuzz.py stored $(ARGS)
 
+docs: .venv/tools
+	$(PIP) "mkdocs>=1.6,<2" "mkdocstrings-python>=1.16"
+	$(BIN)/mkdocs build --strict
+
+dist: .venv/tools
+	$(PIP) build
+	$(BIN)/python -m build
+
 clean:
-	rm -rf .venv build
+	rm -rf .venv build dist
 
 .venv/tools:
 	$(PYTHON) -m venv .venv

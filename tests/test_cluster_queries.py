@@ -112,6 +112,7 @@ BY_GROUP = [
     {"u": f.h.uniqueN(), "over": f.n.sum().over("h").max()},
     lambda n: {"type": str(n.dtype), "size": len(n)} if len(n) > 1 else None,
     lambda SD: SD[::-1, ["n"]],
+    f.x.frollapply(2, lambda window: str(window[0])),
     {},
 ]
 

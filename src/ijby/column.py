@@ -28,6 +28,9 @@ class Column(Methods[Any], HoldsVector):
     """Immutable values of one type. It has every method of an expression, and runs it at once.
 
     Without `dtype`, the type is the one that holds the values exactly.
+
+    >>> Column([1, None]) + 1
+    Column([2, None], int64)
     """
 
     __slots__ = ("_vector",)
@@ -46,41 +49,79 @@ class Column(Methods[Any], HoldsVector):
 
     @property
     def dtype(self) -> DType:
+        """Its type.
+
+        >>> str(Column([1]).dtype)
+        'int64'
+        """
         return self._vector.dtype
 
     @property
     def shape(self) -> tuple[int]:
+        """Its size, as NumPy would give it.
+
+        >>> Column([1, 2]).shape
+        (2,)
+        """
         return (len(self),)
 
     @property
     def levels(self) -> tuple[str, ...]:
-        """A category's labels, in their order."""
+        """A category's labels, in their order.
+
+        >>> dt.factor(["b", "a"]).levels
+        ('a', 'b')
+        """
         if self.dtype.kind is not TypeKind.CATEGORY:
             raise KindError(f"only a category has levels, and this is {self.dtype}. Use .unique().")
         return tuple(self._vector.pool.decode())
 
     def equals(self, other: object) -> bool:
-        """Whether it has the same type and values, where missing equals missing."""
+        """Whether it has the same type and values, where missing equals missing.
+
+        >>> Column([1, None]).equals(Column([1, None]))
+        True
+        """
         return isinstance(other, Column) and same_values(self._vector, other._vector)
 
     def to_list(self) -> list[Any]:
-        """Python's values, with None for missing. Python's times stop at microseconds."""
+        """Python's values, with None for missing. Python's times stop at microseconds.
+
+        >>> Column([1, None]).to_list()
+        [1, None]
+        """
         return python.to_list(self._vector)
 
     def to_numpy(self) -> Array:
-        """A read-only array. Text is objects; integers and booleans with a gap are float64."""
+        """A read-only array. Text is objects; integers and booleans with a gap are float64.
+
+        >>> Column([1, None]).to_numpy().tolist()
+        [1.0, nan]
+        """
         return python.to_numpy(self._vector)
 
     def to_arrow(self) -> Any:
-        """A pyarrow Array."""
+        """A pyarrow Array.
+
+        >>> Column([1, None]).to_arrow().null_count
+        1
+        """
         return arrow.to_arrow(self._vector)
 
     def to_pandas(self) -> Any:
-        """A pandas Series. Integers and booleans with a gap get its nullable types."""
+        """A pandas Series. Integers and booleans with a gap get its nullable types.
+
+        >>> str(Column([1, None]).to_pandas().dtype)
+        'Int64'
+        """
         return export.to_pandas_series(self._vector)
 
     def to_polars(self) -> Any:
-        """A Polars Series."""
+        """A Polars Series.
+
+        >>> Column([1, None]).to_polars().to_list()
+        [1, None]
+        """
         return export.to_polars_series(self._vector)
 
     def __len__(self) -> int:

@@ -10,7 +10,14 @@ _SYMBOLS = ("N", "I", "GRP", "NGRP", "SD")
 
 
 class Error(Exception):
-    """The base of every error that ijby raises."""
+    """The base of every error that ijby raises.
+
+    >>> try:
+    ...     DataTable(price=[1])["prise"]
+    ... except dt.Error as error:
+    ...     print(isinstance(error, KeyError))
+    True
+    """
 
     clause: str | None = None
 

@@ -61,6 +61,9 @@ def fread(
     `key`: the columns to sort and key the table by.
     `into`: a folder to store the table in, so that it need not fit in memory. It is then returned
         as by `dt.open(into, mode="r+")`.
+
+    >>> dt.fread(text="zip;price\\n01067;2,5\\n").rows()
+    [('01067', 2.5)]
     """
     from ijby.io.csv import Options, one_or_many, read_csv
     from ijby.io.sources import load, sources_in
@@ -122,6 +125,11 @@ def fwrite(
     `append`: adds rows to a file that has the same columns.
     `excel`: for a spreadsheet. The file starts with a BOM, and text that would run as a formula
         with an apostrophe.
+
+    >>> dt.fwrite(DataTable(s=["NA", None], v=[1.0, 2.5]))
+    s,v
+    "NA",1.0
+    ,2.5
     """
     from ijby.io.writing import manner_of, write_csv
 
@@ -136,12 +144,22 @@ def fwrite(
 
 
 def read_parquet(path: columnar.Source, columns: Sequence[str] | str | None = None) -> DataTable:
-    """A Parquet file, or just its `columns`. A key that it claims is kept if it is true."""
+    """A Parquet file, or just its `columns`. A key that it claims is kept if it is true.
+
+    >>> DataTable(a=[2, 1], key="a").write_parquet("t.parquet")
+    >>> dt.read_parquet("t.parquet").key
+    ('a',)
+    """
     return DataTable._of(columnar.read_parquet(path, columns))
 
 
 def read_ipc(path: columnar.Source, columns: Sequence[str] | str | None = None) -> DataTable:
-    """An Arrow IPC (Feather) file or stream, as `read_parquet` reads Parquet."""
+    """An Arrow IPC (Feather) file or stream, as `read_parquet` reads Parquet.
+
+    >>> DataTable(a=[1], b=[2]).write_ipc("t.arrow")
+    >>> dt.read_ipc("t.arrow", columns=["b"]).rows()
+    [(2,)]
+    """
     return DataTable._of(columnar.read_ipc(path, columns))
 
 
@@ -150,6 +168,10 @@ def open(path: Path, mode: str = "r") -> "StoredTable":
 
     With mode="r" it stays as it is now, whatever a writer does. With "r+" it takes updates, each of
     which is on the disk when it returns; there may be one such writer at a time.
+
+    >>> DataTable(v=[1, 2]).save("table")
+    >>> dt.open("table")[:, f.v.sum()]
+    3
     """
     from ijby.table.stored import opened
 
@@ -160,6 +182,10 @@ def create(path: Path, dtypes: Mapping[str, object], nrow: int) -> "StoredTable"
     """A new stored table of zeros, open for updates. The zeros take no room.
 
     Text starts as "", and a category as missing. A table that is at `path` is replaced.
+
+    >>> with dt.create("zeros", {"v": "float64"}, 10**9) as T:
+    ...     T.set(5, "v", 1.5)[4:6, "v"]
+    Column([0.0, 1.5], float64)
     """
     from ijby.table.stored import created
 
@@ -179,6 +205,10 @@ def scan(
     `format`: "parquet" or "csv". By default, the files' names or first bytes tell.
     `storage_options`: for the URL's file system.
     `options`: those of `fread`, for delimited files, which are read once now to settle their types.
+
+    >>> DataTable(v=[1, 2, 3]).write_parquet("t.parquet")
+    >>> dt.scan("*.parquet")[f.v > 1, f.v.sum()].collect()
+    5
     """
     from ijby.cluster.table import scanned
 
@@ -193,6 +223,9 @@ def distribute(table: object, partitions: int | Sequence[int] | None = None) -> 
     """A table as a lazy one, whose queries Dask runs. It needs ijby[cluster].
 
     `partitions` is their number, or the rows in each. By default, each has about 64 MB.
+
+    >>> dt.distribute(DataTable(v=[1, 2, 3]), 2)[:, f.v.sum()].collect()
+    6
     """
     from ijby.cluster.table import distributed
 

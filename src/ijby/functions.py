@@ -56,18 +56,33 @@ def _variadic(
 
 
 def lit(value: object) -> Expr:
-    """A constant, where text or an integer would otherwise pick a column."""
+    """A constant, where text or an integer would otherwise pick a column.
+
+    >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+    >>> T[:2, ["v", dt.lit("v")]].rows()
+    [(1, 'v'), (2, 'v')]
+    """
     return Expr(to_node(value))
 
 
 def desc(column: object) -> Expr:
-    """In `order`, `setorder` and `frank`: descending. The same as `-f.x`."""
+    """In `order`, `setorder` and `frank`: descending. The same as `-f.x`.
+
+    >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+    >>> T[order(dt.desc("g"))].rows()
+    [('b', 2), ('a', 1), ('a', 3)]
+    """
     (node,) = named_nodes([column])
     return -Expr(node)
 
 
 def apply(function: Callable[..., Any], *args: object) -> Expr:
-    """Calls a function for each group, with expressions as its arguments by position."""
+    """Calls a function for each group, with expressions as its arguments by position.
+
+    >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+    >>> T[:, dt.apply(max, f.v), by("g")].rows()
+    [('a', 3), ('b', 2)]
+    """
     if not callable(function):
         raise KindError(
             f"apply takes a function and then its columns, not {shown(function)} first."
@@ -76,7 +91,13 @@ def apply(function: Callable[..., Any], *args: object) -> Expr:
 
 
 def invisible(function: Callable[..., Any] | Expr) -> Expr:
-    """Calls a function for its side effect, such as a plot, and discards what it returns."""
+    """Calls a function for its side effect, such as a plot, and discards what it returns.
+
+    >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+    >>> _ = T[:, dt.invisible(lambda v: print(v)), by("g")]
+    [1 3]
+    [2]
+    """
     node = to_node(function)
     if node.kind is not Kind.FUNCTION:
         raise KindError(f"invisible takes a function or dt.apply(...), not {shown(function)}.")
@@ -95,6 +116,9 @@ def factor(values: object, levels: object = None) -> Any:
 
     `levels` may be an expression, whose distinct values are taken as they come:
     `dt.factor(f.shop, f.shop[order(-f.sales)])`.
+
+    >>> dt.factor(["low", "high"], levels=["low", "mid", "high"]).levels
+    ('low', 'mid', 'high')
     """
     rows = _rows_of(values)
     if levels is None:
@@ -109,14 +133,22 @@ def factor(values: object, levels: object = None) -> Any:
 
 
 def fctr(values: object, *, sort: bool = False, rev: bool = False) -> Any:
-    """A category whose levels come in order of first appearance, or sorted; `rev` reverses them."""
+    """A category whose levels come in order of first appearance, or sorted; `rev` reverses them.
+
+    >>> dt.fctr(["b", "a", "b"]).levels
+    ('b', 'a')
+    """
     options = {"sort": checked_flag("sort", sort), "rev": checked_flag("rev", rev)}
     node = Node(Kind.EACH_ROW, categories.of_values, "fctr", (_rows_of(values),), options)
     return _result(node, [values])
 
 
 def make_date(year: object, month: object, day: object, strict: bool = True) -> Any:
-    """Dates from their parts. One that does not exist raises, or without `strict` is missing."""
+    """Dates from their parts. One that does not exist raises, or without `strict` is missing.
+
+    >>> dt.make_date(2031, Column([1, 2]), 28).astype(str)
+    Column(['2031-01-28', '2031-02-28'], str)
+    """
     strict = checked_flag("strict", strict)
     return _call(Kind.EACH_ROW, times.make_date, "make_date", year, month, day, strict=strict)
 
@@ -125,6 +157,9 @@ def from_epoch(x: object, unit: str = "s", zone: object = "UTC") -> Any:
     """Datetimes from counts of "s", "ms", "us" or "ns" since 1970, or dates from days, "D".
 
     They are shown on the clock of `zone`. With None they are UTC's times, without a zone.
+
+    >>> dt.from_epoch(Column([86_400])).dt.strftime("%F")
+    Column(['1970-01-02'], str)
     """
     check_choice("unit", unit, (*UNITS, "D"))
     zone = None if zone is None else checked_zone(zone)
@@ -136,6 +171,9 @@ def seq(start: object, end: object, by: object = 1) -> Any:
 
     `by` is a number (days for dates, seconds for datetimes), a timedelta, or text such as
     "month" or "2 weeks". If it leads away from `end`, there are no values.
+
+    >>> dt.seq(1, 7, by=3)
+    Column([1, 4, 7], int64)
     """
     if isinstance(by, Expr):
         raise KindError(f"seq has one step for all groups, so it cannot be {by!r}.")
@@ -150,12 +188,21 @@ def seq(start: object, end: object, by: object = 1) -> Any:
 
 
 def fifelse(test: object, yes: object, no: object, na: object = None) -> Any:
-    """`yes` where the test is true, `no` where it is false, and `na` where it is missing."""
+    """`yes` where the test is true, `no` where it is false, and `na` where it is missing.
+
+    >>> dt.fifelse(Column([True, False, None]), "yes", "no")
+    Column(['yes', 'no', None], str)
+    """
     return _call(Kind.EACH_ROW, logic.fifelse, "fifelse", test, yes, no, na)
 
 
 def fcase(*cases: object, default: object = None) -> Any:
-    """`fcase(when, value, when, value, ...)`: the value of the first condition that is true."""
+    """`fcase(when, value, when, value, ...)`: the value of the first condition that is true.
+
+    >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+    >>> T[:, dt.fcase(f.v < 2, "few", f.v < 3, "some", default="many")]
+    Column(['few', 'some', 'many'], str)
+    """
     if not cases or len(cases) % 2:
         raise InvalidError(
             f"fcase takes a value after each condition, and has {len(cases)} arguments. "
@@ -165,31 +212,51 @@ def fcase(*cases: object, default: object = None) -> Any:
 
 
 def fcoalesce(*xs: object) -> Any:
-    """In each row, the first value that is not missing."""
+    """In each row, the first value that is not missing.
+
+    >>> dt.fcoalesce(Column([1, None]), Column([7, 8]))
+    Column([1, 8], int64)
+    """
     return _variadic(logic.fcoalesce, "fcoalesce", xs)
 
 
 @checks_keywords
 def pmin(*xs: object, skipna: bool = False) -> Any:
-    """In each row, the least value."""
+    """In each row, the least value.
+
+    >>> dt.pmin(Column([1, 5, None]), 3, skipna=True)
+    Column([1, 3, 3], int64)
+    """
     return _variadic(logic.extreme, "pmin", xs, op="<", skipna=checked_flag("skipna", skipna))
 
 
 @checks_keywords
 def pmax(*xs: object, skipna: bool = False) -> Any:
-    """In each row, the greatest value."""
+    """In each row, the greatest value.
+
+    >>> dt.pmax(Column([1, 5, None]), 3)
+    Column([3, 5, None], int64)
+    """
     return _variadic(logic.extreme, "pmax", xs, op=">", skipna=checked_flag("skipna", skipna))
 
 
 def corr(x: object, y: object, skipna: bool = True) -> Any:
-    """Pearson's correlation, over the rows that have both."""
+    """Pearson's correlation, over the rows that have both.
+
+    >>> dt.corr(Column([1, 2, 3]), Column([6, 4, 2]))
+    -1.0
+    """
     return _call(
         Kind.REDUCTION, reductions.correlation, "corr", x, y, skipna=checked_flag("skipna", skipna)
     )
 
 
 def cov(x: object, y: object, skipna: bool = True) -> Any:
-    """The sample covariance, over the rows that have both."""
+    """The sample covariance, over the rows that have both.
+
+    >>> dt.cov(Column([1, 2, 3]), Column([6, 4, 2]))
+    -2.0
+    """
     return _call(
         Kind.REDUCTION, reductions.covariance, "cov", x, y, skipna=checked_flag("skipna", skipna)
     )
@@ -205,12 +272,21 @@ def _numbering(
 
 
 def rowid(*xs: object, prefix: str | None = None) -> Any:
-    """1 for the first row with these values, 2 for the second, and so on; with none, 1 to N."""
+    """1 for the first row with these values, 2 for the second, and so on; with none, 1 to N.
+
+    >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+    >>> T[:, rowid(f.g)]
+    Column([1, 1, 2], int64)
+    """
     return _numbering(sequences.rowid, "rowid", xs, prefix, least=0)
 
 
 def rleid(*xs: object, prefix: str | None = None) -> Any:
-    """1 for the first run of equal values, 2 for the second, and so on."""
+    """1 for the first run of equal values, 2 for the second, and so on.
+
+    >>> dt.rleid(Column(["a", "a", "b", "a"]))
+    Column([1, 1, 2, 3], int64)
+    """
     return _numbering(sequences.rleid, "rleid", xs, prefix, least=1)
 
 
@@ -220,6 +296,9 @@ def frank(*xs: object, ties_method: str = "average", na_last: bool | str = True)
 
     Ties get their "average", "min" or "max", or are ranked "first", "last" or at "random";
     "dense" leaves no gaps. Missing values rank last, first, or with "keep" stay missing.
+
+    >>> dt.frank(Column([5, 9, 5]))
+    Column([1.5, 3.0, 1.5], float64)
     """
     check_choice(
         "ties_method", ties_method, ("average", "first", "last", "random", "min", "max", "dense")
@@ -240,13 +319,23 @@ def _named(table: DataTable, cols: object) -> list[Column]:
 
 
 def rowidv(table: DataTable, cols: object = None, prefix: str | None = None) -> Column:
-    """`rowid` of some columns of a table, or of all."""
+    """`rowid` of some columns of a table, or of all.
+
+    >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+    >>> dt.rowidv(T, "g", prefix="n")
+    Column(['n1', 'n1', 'n2'], str)
+    """
     result: Column = rowid(*_named(table, cols), prefix=prefix)
     return result
 
 
 def rleidv(table: DataTable, cols: object = None, prefix: str | None = None) -> Column:
-    """`rleid` of some columns of a table, or of all."""
+    """`rleid` of some columns of a table, or of all.
+
+    >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+    >>> dt.rleidv(T, "g")
+    Column([1, 2, 3], int64)
+    """
     result: Column = rleid(*_named(table, cols), prefix=prefix)
     return result
 
@@ -259,7 +348,12 @@ def frankv(
     ties_method: str = "average",
     na_last: bool | str = True,
 ) -> Column:
-    """`frank` of some columns of a table, or of all. `order` is 1 or -1, or one for each."""
+    """`frank` of some columns of a table, or of all. `order` is 1 or -1, or one for each.
+
+    >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+    >>> dt.frankv(T, ["g", "v"], ties_method="first")
+    Column([1, 3, 2], int64)
+    """
     columns = _named(table, cols)
     signs = list(order) if isinstance(order, Sequence) else [order] * len(columns)
     if len(signs) != len(columns) or not set(signs) <= {1, -1}:

@@ -103,6 +103,10 @@ def options(
     `threads` limits the threads of each step. It starts as IJBY_THREADS, or else all cores.
     `verbose` prints the method, the rows and the time of each step of a query.
     `progress` shows a bar for work that passes two seconds, on a terminal or in a notebook.
+
+    >>> with dt.options(threads=1, progress=False):
+    ...     Column([1, 2]).sum()
+    3
     """
     changes: dict[str, object] = {}
     if threads is not None:

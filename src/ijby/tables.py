@@ -40,6 +40,9 @@ def CJ(*values: object, sorted: bool = True, unique: bool = False, **named: obje
 
     `unique` first drops repeats from each. Unnamed columns are V1, V2 and so on.
     With expressions, it is for `i` alone, and each is named after its first column.
+
+    >>> CJ(a=[2, 1], b=["x", "y"]).rows()
+    [(1, 'x'), (1, 'y'), (2, 'x'), (2, 'y')]
     """
     for option, value in (("sorted", sorted), ("unique", unique)):
         if not isinstance(value, bool):
@@ -54,7 +57,11 @@ def CJ(*values: object, sorted: bool = True, unique: bool = False, **named: obje
 
 
 def SJ(*values: object, **named: object) -> DataTable:
-    """The rows of `J`, as a table that is sorted and keyed by all its columns."""
+    """The rows of `J`, as a table that is sorted and keyed by all its columns.
+
+    >>> SJ(id=[2, 1]).key
+    ('id',)
+    """
     frame = J(*values, **named).frame()
     return DataTable._of(keys.keyed(frame, tuple(frame.columns)))
 
@@ -67,6 +74,9 @@ def rbindlist(
 
     Columns match by name, or without `use_names` by position. With `fill`, one that a table lacks
     is missing there. `idcol` names a first column, with each table's key or position.
+
+    >>> dt.rbindlist([DataTable(a=[1]), DataTable(b=[2])], fill=True).rows()
+    [(1, None), (None, 2)]
     """
     fill, use_names = checked_flag("fill", fill), checked_flag("use_names", use_names)
     idcol = optional_name("idcol", idcol, ".id")
@@ -74,27 +84,47 @@ def rbindlist(
 
 
 def cbindlist(tables: object) -> DataTable:
-    """The columns of some tables of one length, side by side."""
+    """The columns of some tables of one length, side by side.
+
+    >>> dt.cbindlist([DataTable(a=[1]), DataTable(b=[2])]).to_dict()
+    {'a': [1], 'b': [2]}
+    """
     return DataTable._of(stack.column_bound(stack.frames_of(tables)))
 
 
 def funion(x: object, y: object, all: bool = False) -> DataTable:
-    """The distinct rows of both tables; with `all`, every row of both."""
+    """The distinct rows of both tables; with `all`, every row of both.
+
+    >>> dt.funion(DataTable(v=[1, 2]), DataTable(v=[2, 3])).rows()
+    [(1,), (2,), (3,)]
+    """
     return DataTable._of(sets.union(as_frame(x), as_frame(y), checked_flag("all", all)))
 
 
 def fintersect(x: object, y: object, all: bool = False) -> DataTable:
-    """The distinct rows of `x` that `y` has; with `all`, as many copies as both have."""
+    """The distinct rows of `x` that `y` has; with `all`, as many copies as both have.
+
+    >>> dt.fintersect(DataTable(v=[1, 1, 2]), DataTable(v=[1, 3])).rows()
+    [(1,)]
+    """
     return DataTable._of(sets.intersection(as_frame(x), as_frame(y), checked_flag("all", all)))
 
 
 def fsetdiff(x: object, y: object, all: bool = False) -> DataTable:
-    """The distinct rows of `x` that `y` lacks; with `all`, the copies that `x` has beyond `y`'s."""
+    """The distinct rows of `x` that `y` lacks; with `all`, the copies that `x` has beyond `y`'s.
+
+    >>> dt.fsetdiff(DataTable(v=[1, 1, 2]), DataTable(v=[1, 3])).rows()
+    [(2,)]
+    """
     return DataTable._of(sets.difference(as_frame(x), as_frame(y), checked_flag("all", all)))
 
 
 def fsetequal(x: object, y: object, all: bool = False) -> bool:
-    """Whether the tables have the same rows in any order; with `all`, as many copies of each."""
+    """Whether the tables have the same rows in any order; with `all`, as many copies of each.
+
+    >>> dt.fsetequal(DataTable(v=[1, 2]), DataTable(v=[2, 1]))
+    True
+    """
     return sets.are_equal(as_frame(x), as_frame(y), checked_flag("all", all))
 
 
@@ -116,6 +146,10 @@ def foverlaps(
     belong to the interval. They default to the keys, and `by_x` otherwise to `by_y`.
     `type`: "any" overlap, X's "within" Y's, the same "start", the same "end", or "equal".
     `mult` and `nomatch` are as in `on`. `which` gives only the positions, as `xid` and `yid`.
+
+    >>> X, Y = DataTable(a=[1, 7], b=[4, 9]), DataTable(lo=[3], hi=[5])
+    >>> dt.foverlaps(X, Y, ["a", "b"], ["lo", "hi"]).rows()
+    [(3, 5, 1, 4), (None, None, 7, 9)]
     """
     for name, table in ("X", X), ("Y", Y):
         if not is_table(table):

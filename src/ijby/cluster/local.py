@@ -9,7 +9,7 @@ from ijby.cluster import shuffle, steps
 from ijby.cluster.parts import Part, emptied, untied
 from ijby.cluster.spread import Bound, Spread
 from ijby.cluster.steps import Demand, Step, derived, refusal
-from ijby.compute import arithmetic, compare, logic, lookup, picks
+from ijby.compute import arithmetic, compare, logic, lookup, picks, windows
 from ijby.compute.cast import fitted
 from ijby.data.dtypes import BOOL, CATEGORY, FLOAT64
 from ijby.data.frame import Frame
@@ -101,7 +101,7 @@ def is_typed_by_values(root: Node, nothing: Scope) -> bool:
         is_category = any(vector.dtype is CATEGORY for vector in vectors)
         return len({vector.dtype for vector in vectors}) > 1 or (is_category and len(vectors) > 1)
 
-    maps = (lookup.map_by_function, lookup.map_by_dict)
+    maps = (lookup.map_by_function, lookup.map_by_dict, windows.roll_function)
     return any(node.op in maps or mixes_types(node) for node in walk([root]) if node.args)
 
 

@@ -105,15 +105,32 @@ class PartitionedTable(Elsewhere):
 
     @property
     def names(self) -> Names:
-        """This, `dtypes` and `key` run any tasks that it takes to know them."""
+        """This, `dtypes` and `key` run any tasks that it takes to know them.
+
+        >>> P = dt.distribute(DataTable(g=["a", "b", "a"], v=[1, 2, 3]), 2)
+        >>> P.names
+        ('g', 'v')
+        """
         return tuple(self._step().schema.columns)
 
     @property
     def dtypes(self) -> dict[str, DType]:
+        """Each column's type, by its name.
+
+        >>> P = dt.distribute(DataTable(g=["a", "b", "a"], v=[1, 2, 3]), 2)
+        >>> P.dtypes
+        {'g': str, 'v': int64}
+        """
         return {name: vector.dtype for name, vector in self._step().schema.columns.items()}
 
     @property
     def key(self) -> Names:
+        """The columns that the rows are sorted by; empty if there is no key.
+
+        >>> P = dt.distribute(DataTable(g=["a", "b", "a"], v=[1, 2, 3]), 2)
+        >>> P[:, N, keyby("g")].key
+        ('g',)
+        """
         return self._step().schema.key
 
     def __repr__(self) -> str:
@@ -146,7 +163,12 @@ class PartitionedTable(Elsewhere):
         which: bool = False,
         **options: Any,
     ) -> "PartitionedTable":
-        """`DT[i, j, by]` with keywords. `options` are those of `on`, such as `roll`."""
+        """`DT[i, j, by]` with keywords. `options` are those of `on`, such as `roll`.
+
+        >>> P = dt.distribute(DataTable(g=["a", "b", "a"], v=[1, 2, 3]), 2)
+        >>> P.query(f.v > 1, N, by="g").collect().rows()
+        [('b', 1), ('a', 1)]
+        """
         j = I if checked_flag("which", which) and j is None else j
         named = {"by": by, "keyby": keyby, "having": having, "on": on}
         return self._run(parse_keywords(i, j, clauses, named, options, verbose=False))
@@ -175,24 +197,44 @@ class PartitionedTable(Elsewhere):
         return Anti(self)
 
     def setkey(self, *names: object) -> Self:
-        """Sorts the rows into ranges of some columns. `None` removes the key."""
+        """Sorts the rows into ranges of some columns. `None` removes the key.
+
+        >>> P = dt.distribute(DataTable(g=["a", "b", "a"], v=[1, 2, 3]), 2)
+        >>> P.setkey("g").collect().rows()
+        [('a', 1), ('a', 3), ('b', 2)]
+        """
         self._plan = _Plan(
             lambda t: steps.keyed(t, chosen_names(t.schema, "setkey", names)), self._plan
         )
         return self
 
     def setorder(self, *columns: object, na_last: bool = True) -> Self:
-        """Sorts the rows, as `DT[order(...)]` would."""
+        """Sorts the rows, as `DT[order(...)]` would.
+
+        >>> P = dt.distribute(DataTable(g=["a", "b", "a"], v=[1, 2, 3]), 2)
+        >>> P.setorder(-f.v)["v"].collect()
+        Column([3, 2, 1], int64)
+        """
         self._plan = self[order(*columns, na_last=na_last)]._plan
         return self
 
     def unique(self, by: object = None, from_last: bool = False) -> "PartitionedTable":
-        """The first of each set of rows that are equal in the columns `by`, or in all."""
+        """The first of each set of rows that are equal in the columns `by`, or in all.
+
+        >>> P = dt.distribute(DataTable(g=["a", "b", "a"], v=[1, 2, 3]), 2)
+        >>> P.unique("g").collect().rows()
+        [('a', 1), ('b', 2)]
+        """
         backward = checked_flag("from_last", from_last)
         return self._then(lambda t: steps.unique(t, names_or_all(t.schema, by), backward))
 
     def copy(self) -> "PartitionedTable":
-        """An independent table, at no cost."""
+        """An independent table, at no cost.
+
+        >>> P = dt.distribute(DataTable(g=["a", "b", "a"], v=[1, 2, 3]), 2)
+        >>> P.copy()[:, let(w=0)].names, P.names
+        (('g', 'v', 'w'), ('g', 'v'))
+        """
         return PartitionedTable(self._plan)
 
     __copy__ = copy
@@ -200,11 +242,21 @@ class PartitionedTable(Elsewhere):
     # What runs it
 
     def collect(self) -> Any:
-        """Computes it, and brings it here: a DataTable, or a Column or value if `j` was one."""
+        """Computes it, and brings it here: a DataTable, or a Column or value if `j` was one.
+
+        >>> P = dt.distribute(DataTable(g=["a", "b", "a"], v=[1, 2, 3]), 2)
+        >>> P[:, N, by("g")].collect().rows()
+        [('a', 2), ('b', 1)]
+        """
         return self._brought(None)
 
     def head(self, n: int = 6) -> Any:
-        """Computes the first n rows, and brings them here."""
+        """Computes the first n rows, and brings them here.
+
+        >>> P = dt.distribute(DataTable(g=["a", "b", "a"], v=[1, 2, 3]), 2)
+        >>> P[order(-f.v)].head(1).rows()
+        [('a', 3)]
+        """
         return self._brought(checked_count("n", n, least=0))
 
     def _brought(self, limit: int | None) -> Any:
@@ -217,7 +269,13 @@ class PartitionedTable(Elsewhere):
         return Column(vector) if step.form is Form.COLUMN else item(vector)
 
     def persist(self) -> "PartitionedTable":
-        """Computes it, and gives a table whose partitions stay with the workers while it lives."""
+        """Computes it, and gives a table whose partitions stay with the workers while it lives.
+
+        >>> P = dt.distribute(DataTable(g=["a", "b", "a"], v=[1, 2, 3]), 2)
+        >>> keyed = P.setkey("g").persist()
+        >>> keyed[J("b")].collect().rows()
+        [('b', 2)]
+        """
         with _explaining_depth():
             step = steps.persisted(self._step())
         return PartitionedTable(_Plan(lambda: step))
@@ -228,7 +286,13 @@ class PartitionedTable(Elsewhere):
         compression: str | None = "snappy",
         storage_options: Mapping[str, Any] | None = None,
     ) -> None:
-        """Computes it, and has the workers write a file for each partition, in a new folder."""
+        """Computes it, and has the workers write a file for each partition, in a new folder.
+
+        >>> P = dt.distribute(DataTable(g=["a", "b", "a"], v=[1, 2, 3]), 2)
+        >>> P.write_parquet("out")
+        >>> dt.scan("out")[:, N].collect()
+        3
+        """
         with _explaining_depth():
             saving.write_parquet(self._step(), folder, compression, storage_options or {})
 

@@ -32,7 +32,11 @@ UNITS = ("s", "ms", "us", "ns")
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
 class DType:
-    """The type of a column. `str()` gives its name, and it equals that name."""
+    """The type of a column. `str()` gives its name, and it equals that name.
+
+    >>> str(Column([1.5]).dtype), Column([1.5]).dtype == "float64"
+    ('float64', True)
+    """
 
     name: str
     kind: Kind

@@ -104,6 +104,10 @@ class order(Clause):
     """Rows in the order of some columns or expressions. `-f.x` or `dt.desc("x")` descends.
 
     The sort is stable, and puts missing values last unless `na_last` is false.
+
+    >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+    >>> T[order("g", -f.v)].rows()
+    [('a', 3), ('a', 1), ('b', 2)]
     """
 
     __slots__ = ("rule",)

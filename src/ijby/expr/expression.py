@@ -17,7 +17,13 @@ from ijby.expr.selectors import Listed, Subset
 
 
 class Expr(Methods["Expr"]):
-    """A computation on one or several columns, which a query runs."""
+    """A computation on one or several columns, which a query runs.
+
+    >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+    >>> share = f.v / f.v.sum()
+    >>> T[:, share, by("g")].rows()
+    [('a', 0.25), ('a', 0.75), ('b', 1.0)]
+    """
 
     __slots__ = ("_node",)
     _node: Node
@@ -35,21 +41,41 @@ class Expr(Methods["Expr"]):
         return Expr, (self._node,)
 
     def over(self, *groups: object) -> "Expr":
-        """Computed by group, with a value for each row. It works anywhere, `i` included."""
+        """Computed by group, with a value for each row. It works anywhere, `i` included.
+
+        >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+        >>> T[f.v == f.v.max().over("g")].rows()
+        [('b', 2), ('a', 3)]
+        """
         if not (by := keys(named_nodes(groups))):
             raise InvalidError('over() needs a column to group by, as in over("g").')
         return Expr(Node(Kind.OVER, None, ".over", (self._node, *by)))
 
     def drop(self, *names: object) -> "Expr":
-        """Of several columns, all but some."""
+        """Of several columns, all but some.
+
+        >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+        >>> T[:, SD.drop("g")].names
+        ('v',)
+        """
         return self._renamed(".drop", partial(_without, Listed.of(_as_selectors(names))))
 
     def prefix(self, text: str) -> "Expr":
-        """Each column, with `text` before its name."""
+        """Each column, with `text` before its name.
+
+        >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+        >>> T[:, SD.max().prefix("top_")].names
+        ('top_g', 'top_v')
+        """
         return self._renamed(".prefix", partial(_affixed, checked_text("a prefix", text), ""))
 
     def suffix(self, text: str) -> "Expr":
-        """Each column, with `text` after its name."""
+        """Each column, with `text` after its name.
+
+        >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+        >>> T[:, SD.max().suffix("_top")].names
+        ('g_top', 'v_top')
+        """
         return self._renamed(".suffix", partial(_affixed, "", checked_text("a suffix", text)))
 
     def _renamed(self, label: str, change: Callable[..., dict[str, Node]]) -> "Expr":

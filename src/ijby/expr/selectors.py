@@ -59,6 +59,10 @@ _FAMILIES = {
 class types(Selector):
     """In `f[...]`, the columns of some types. "number", `int`, `float`, "datetime" and "duration"
     take in every width, unit and zone.
+
+    >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+    >>> T[:, f[dt.types("number")]].names
+    ('v',)
     """
 
     def __init__(self, *wanted: object) -> None:
@@ -87,6 +91,9 @@ class patterns(Selector):
     """In `f[...]`, the columns whose names match any of some regular expressions.
 
     In `melt` each gives a column of values, and a keyword is that column's name.
+
+    >>> DataTable(id=[1], x1=[2], x2=[3])[:, f[dt.patterns("^x")]].names
+    ('x1', 'x2')
     """
 
     def __init__(self, /, *regexes: str, **named: str) -> None:

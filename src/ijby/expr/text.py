@@ -66,15 +66,27 @@ class Text(Namespace[Owner]):
         raise KindError("for a part of each text, write .str.slice(start, stop).")
 
     def len(self) -> Owner:
-        """The number of code points."""
+        """The number of code points.
+
+        >>> Column(["né"]).str.len()
+        Column([2], int64)
+        """
         return self._each(strings.length, "len")
 
     def lower(self) -> Owner:
-        """In small letters, as Python's `str.lower`."""
+        """In small letters, as Python's `str.lower`.
+
+        >>> Column(["NÉ"]).str.lower()
+        Column(['né'], str)
+        """
         return self._each(strings.recased, "lower", case="lower")
 
     def upper(self) -> Owner:
-        """In capitals, as Python's `str.upper`."""
+        """In capitals, as Python's `str.upper`.
+
+        >>> Column(["né"]).str.upper()
+        Column(['NÉ'], str)
+        """
         return self._each(strings.recased, "upper", case="upper")
 
     def _stripped(self, name: str, function: str, chars: str | None) -> Owner:
@@ -83,15 +95,27 @@ class Text(Namespace[Owner]):
         return self._by_arrow(name, function, _unicode("chars", chars))
 
     def strip(self, chars: str | None = None) -> Owner:
-        """Without white space at either end, or without any of `chars`."""
+        """Without white space at either end, or without any of `chars`.
+
+        >>> Column([" a "]).str.strip()
+        Column(['a'], str)
+        """
         return self._stripped("strip", "utf8_trim", chars)
 
     def lstrip(self, chars: str | None = None) -> Owner:
-        """`strip`, at the start only."""
+        """`strip`, at the start only.
+
+        >>> Column(["007"]).str.lstrip("0")
+        Column(['7'], str)
+        """
         return self._stripped("lstrip", "utf8_ltrim", chars)
 
     def rstrip(self, chars: str | None = None) -> Owner:
-        """`strip`, at the end only."""
+        """`strip`, at the end only.
+
+        >>> Column(["a  "]).str.rstrip()
+        Column(['a'], str)
+        """
         return self._stripped("rstrip", "utf8_rtrim", chars)
 
     def _affixed(self, name: str, affix: object) -> Owner:
@@ -100,24 +124,39 @@ class Text(Namespace[Owner]):
         return self._each(strings.affixed, name, name=name, affixes=affixes)
 
     def startswith(self, prefix: str | Sequence[str]) -> Owner:
-        """Whether it starts with this very text, or with one of several."""
+        """Whether it starts with this very text, or with one of several.
+
+        >>> Column(["abc"]).str.startswith("ab")
+        Column([True], bool)
+        """
         return self._affixed("startswith", prefix)
 
     def endswith(self, suffix: str | Sequence[str]) -> Owner:
-        """Whether it ends with this very text, or with one of several."""
+        """Whether it ends with this very text, or with one of several.
+
+        >>> Column(["a.csv"]).str.endswith(".csv")
+        Column([True], bool)
+        """
         return self._affixed("endswith", suffix)
 
     def slice(self, start: int | None = 0, stop: int | None = None) -> Owner:
-        """Python's `text[start:stop]`: from 0, without `stop`, and negative from the end."""
+        """Python's `text[start:stop]`: from 0, without `stop`, and negative from the end.
+
+        >>> Column(["abcd"]).str.slice(1, -1)
+        Column(['bc'], str)
+        """
         start = 0 if start is None else checked_count("start", start)
         stop = _FURTHEST if stop is None else checked_count("stop", stop)
         bounds = (max(-_FURTHEST, min(bound, _FURTHEST)) for bound in (start, stop))
         return self._by_arrow("slice", "utf8_slice_codeunits", *bounds)
 
     def replace(self, old: str, new: str, regex: bool = False, *, first: bool = False) -> Owner:
-        r"""Every `old` replaced, or only the `first`.
+        """Every `old` replaced, or only the `first`.
 
-        With `regex` it is an RE2 pattern, and `\1` in `new` a group.
+        With `regex` it is an RE2 pattern, and `\\1` in `new` a group.
+
+        >>> Column(["a.b.c"]).str.replace(".", "/")
+        Column(['a/b/c'], str)
         """
         return self._each(
             strings.replace_first if checked_flag("first", first) else strings.replace,
@@ -128,11 +167,19 @@ class Text(Namespace[Owner]):
         )
 
     def extract(self, regex: str) -> Owner:
-        """The first group of an RE2 pattern's first match, or else the match. Missing if none."""
+        """The first group of an RE2 pattern's first match, or else the match. Missing if none.
+
+        >>> Column(["room 12"]).str.extract("[0-9]+")
+        Column(['12'], str)
+        """
         return self._each(strings.extract, "extract", pattern=_unicode("regex", regex))
 
     def pad(self, width: int, side: str = "left", fill: str = " ") -> Owner:
-        """At least `width` long, with `fill` added on the "left", the "right" or "both"."""
+        """At least `width` long, with `fill` added on the "left", the "right" or "both".
+
+        >>> Column(["7"]).str.pad(3, fill="0")
+        Column(['007'], str)
+        """
         check_choice("side", side, tuple(_PADDERS))
         if (width := checked_count("width", width, least=0)) > _WIDEST_PAD:
             raise LimitError(f"text is padded to at most {_WIDEST_PAD:,} places, not {width:,}.")
@@ -151,18 +198,29 @@ class Text(Namespace[Owner]):
         """Dates read by a format such as "%d/%m/%Y", or else as ISO text.
 
         Text that is no such date raises, or without `strict` becomes missing.
+
+        >>> Column(["9/3/2031"]).str.to_date("%d/%m/%Y")[0]
+        datetime.date(2031, 3, 9)
         """
         return self._read("to_date", format, DATE, strict)
 
     def to_datetime(
         self, format: str | None = None, strict: bool = True, unit: str = "us"
     ) -> Owner:
-        """As `to_date`. With %z in the format they are in UTC, and otherwise have no zone."""
+        """As `to_date`. With %z in the format they are in UTC, and otherwise have no zone.
+
+        >>> Column(["2031-03-09 14:30"]).str.to_datetime()[0]
+        datetime.datetime(2031, 3, 9, 14, 30)
+        """
         check_choice("unit", unit, UNITS)
         return self._read("to_datetime", format, datetime_type(unit), strict)
 
     def to_time(self, format: str | None = None, strict: bool = True) -> Owner:
-        """As `to_date`, for times of day."""
+        """As `to_date`, for times of day.
+
+        >>> Column(["2:30 PM"]).str.to_time("%I:%M %p")[0]
+        datetime.time(14, 30)
+        """
         return self._read("to_time", format, TIME, strict)
 
 
@@ -195,7 +253,11 @@ class TextMethods(Operators):
     __slots__ = ()
 
     def like(self, regex: builtins.str, ignore_case: bool = False, fixed: bool = False) -> Self:
-        """Whether the text contains a match of an RE2 pattern, or with `fixed` that very text."""
+        """Whether the text contains a match of an RE2 pattern, or with `fixed` that very text.
+
+        >>> Column(["Ann", "bob"]).like("^[A-Z]")
+        Column([True, False], bool)
+        """
         return self._each(
             lookup.like,
             ".like",
@@ -211,6 +273,9 @@ class TextMethods(Operators):
 
         Absent parts are missing, and surplus ones raise, unless `keep` gives the position of each
         name's part. A Column gives a dict of Columns.
+
+        >>> DataTable(s=["a-1"])[:, f.s.tstrsplit("-", ["name", "number"])].to_dict()
+        {'name': ['a'], 'number': ['1']}
         """
         if not _unicode("sep", sep):
             raise InvalidError("sep cannot be empty. For parts by position, use .str.slice().")
@@ -228,5 +293,9 @@ class TextMethods(Operators):
 
     @property
     def str(self) -> Text[Self]:
-        """Functions of text, such as `.str.upper()`."""
+        """Functions of text, such as `.str.upper()`.
+
+        >>> Column(["ab"]).str.upper()
+        Column(['AB'], str)
+        """
         return Text(self)

@@ -96,107 +96,198 @@ class Time(Namespace[Owner]):
 
     @_to_be_called
     def year(self) -> Owner:
-        """The year."""
+        """The year.
+
+        >>> Column([date(2031, 3, 9)]).dt.year()
+        Column([2031], int64)
+        """
         return self._part("year")
 
     @_to_be_called
     def quarter(self) -> Owner:
-        """The quarter, 1 to 4."""
+        """The quarter, 1 to 4.
+
+        >>> Column([date(2031, 3, 9)]).dt.quarter()
+        Column([1], int64)
+        """
         return self._part("quarter")
 
     @_to_be_called
     def month(self) -> Owner:
-        """The month, 1 to 12."""
+        """The month, 1 to 12.
+
+        >>> Column([date(2031, 3, 9)]).dt.month()
+        Column([3], int64)
+        """
         return self._part("month")
 
     def mday(self) -> Owner:
-        """The day of the month, 1 to 31."""
+        """The day of the month, 1 to 31.
+
+        >>> Column([date(2031, 3, 9)]).dt.mday()
+        Column([9], int64)
+        """
         return self._part("mday")
 
     def yday(self) -> Owner:
-        """The day of the year, 1 to 366."""
+        """The day of the year, 1 to 366.
+
+        >>> Column([date(2031, 3, 9)]).dt.yday()
+        Column([68], int64)
+        """
         return self._part("yday")
 
     def wday(self) -> Owner:
-        """The day of the week, from 1 for Sunday."""
+        """The day of the week, from 1 for Sunday.
+
+        >>> Column([date(2031, 3, 9)]).dt.wday()
+        Column([1], int64)
+        """
         return self._part("wday")
 
     def isowday(self) -> Owner:
-        """The day of the week, from 1 for Monday."""
+        """The day of the week, from 1 for Monday.
+
+        >>> Column([date(2031, 3, 9)]).dt.isowday()
+        Column([7], int64)
+        """
         return self._part("isowday")
 
     @_to_be_called
     def week(self) -> Owner:
-        """The week, where the first seven days of the year are week 1."""
+        """The week, where the first seven days of the year are week 1.
+
+        >>> Column([date(2031, 3, 9)]).dt.week()
+        Column([10], int64)
+        """
         return self._part("week")
 
     def isoweek(self) -> Owner:
-        """The ISO week, which starts on Monday. It goes with `isoyear`."""
+        """The ISO week, which starts on Monday. It goes with `isoyear`.
+
+        >>> Column([date(2031, 3, 9)]).dt.isoweek()
+        Column([10], int64)
+        """
         return self._part("isoweek")
 
     def isoyear(self) -> Owner:
-        """The year that the ISO week belongs to."""
+        """The year that the ISO week belongs to.
+
+        >>> Column([date(2031, 3, 9)]).dt.isoyear()
+        Column([2031], int64)
+        """
         return self._part("isoyear")
 
     def yearmon(self) -> Owner:
-        """The year and month as one number: 2031.5 is July."""
+        """The year and month as one number: 2031.5 is July.
+
+        >>> Column([date(2031, 3, 9)]).dt.yearmon()
+        Column([2031.1666666666667], float64)
+        """
         return self._part("yearmon")
 
     def yearqtr(self) -> Owner:
-        """The year and quarter as one number: 2031.5 is the third."""
+        """The year and quarter as one number: 2031.5 is the third.
+
+        >>> Column([date(2031, 3, 9)]).dt.yearqtr()
+        Column([2031.0], float64)
+        """
         return self._part("yearqtr")
 
     @_to_be_called
     def hour(self) -> Owner:
-        """The hour, 0 to 23."""
+        """The hour, 0 to 23.
+
+        >>> Column([datetime(2031, 3, 9, 14, 30, 5)]).dt.hour()
+        Column([14], int64)
+        """
         return self._part("hour")
 
     @_to_be_called
     def minute(self) -> Owner:
-        """The minute, 0 to 59."""
+        """The minute, 0 to 59.
+
+        >>> Column([datetime(2031, 3, 9, 14, 30, 5)]).dt.minute()
+        Column([30], int64)
+        """
         return self._part("minute")
 
     @_to_be_called
     def second(self) -> Owner:
-        """The whole second, 0 to 59."""
+        """The whole second, 0 to 59.
+
+        >>> Column([datetime(2031, 3, 9, 14, 30, 5)]).dt.second()
+        Column([5], int64)
+        """
         return self._part("second")
 
     @_to_be_called
     def nanosecond(self) -> Owner:
-        """The part of a second, in nanoseconds."""
+        """The part of a second, in nanoseconds.
+
+        >>> Column([datetime(2031, 3, 9, 14, 30, 5)]).dt.nanosecond()
+        Column([0], int64)
+        """
         return self._part("nanosecond")
 
     @_to_be_called
     def days(self) -> Owner:
-        """A duration's whole length in days, as a float."""
+        """A duration's whole length in days, as a float.
+
+        >>> Column([timedelta(hours=36)]).dt.days()
+        Column([1.5], float64)
+        """
         return self._each(times.total, "days", unit="day")
 
     def hours(self) -> Owner:
-        """A duration's whole length in hours, as a float."""
+        """A duration's whole length in hours, as a float.
+
+        >>> Column([timedelta(hours=36)]).dt.hours()
+        Column([36.0], float64)
+        """
         return self._each(times.total, "hours", unit="hour")
 
     def minutes(self) -> Owner:
-        """A duration's whole length in minutes, as a float."""
+        """A duration's whole length in minutes, as a float.
+
+        >>> Column([timedelta(hours=36)]).dt.minutes()
+        Column([2160.0], float64)
+        """
         return self._each(times.total, "minutes", unit="minute")
 
     @_to_be_called
     def seconds(self) -> Owner:
-        """A duration's whole length in seconds, as a float."""
+        """A duration's whole length in seconds, as a float.
+
+        >>> Column([timedelta(hours=36)]).dt.seconds()
+        Column([129600.0], float64)
+        """
         return self._each(times.total, "seconds", unit="second")
 
     @_to_be_called
     def date(self) -> Owner:
-        """The date on the local calendar."""
+        """The date on the local calendar.
+
+        >>> Column([datetime(2031, 3, 9, 14, 30, 5)]).dt.date()[0]
+        datetime.date(2031, 3, 9)
+        """
         return self._each(times.date_of, "date")
 
     @_to_be_called
     def time(self) -> Owner:
-        """The time of day on the local clock."""
+        """The time of day on the local clock.
+
+        >>> Column([datetime(2031, 3, 9, 14, 30, 5)]).dt.time()[0]
+        datetime.time(14, 30, 5)
+        """
         return self._each(times.time_of, "time")
 
     def floor(self, unit: str | datetime.timedelta) -> Owner:
         """The start of the "year", "quarter", "month", "week" (Monday), "day", "hour", "minute"
         or "second" on the local clock, or of a timedelta's steps from the start of 1970.
+
+        >>> Column([date(2031, 3, 9)]).dt.floor("month")[0]
+        datetime.date(2031, 3, 1)
         """
         if isinstance(unit, str) and unit in times.CALENDAR_UNITS:
             return self._each(times.floor_to_calendar, "floor", unit=unit)
@@ -206,16 +297,27 @@ class Time(Namespace[Owner]):
         """Moved on the calendar, keeping the time on the clock. Each count may be an expression.
 
         Years and months come first, and stop at the month's end. For elapsed time, add a timedelta.
+
+        >>> Column([date(2031, 1, 31)]).dt.add(months=1)[0]
+        datetime.date(2031, 2, 28)
         """
         return self._each(times.add, "add", years, months, days)
 
     def strftime(self, format: str) -> Owner:
-        """As text, by a format such as "%d %b %Y". Names are in English."""
+        """As text, by a format such as "%d %b %Y". Names are in English.
+
+        >>> Column([date(2031, 3, 9)]).dt.strftime("%d %b")
+        Column(['09 Mar'], str)
+        """
         tokens = time_text.tokens_to_write(checked_text("format", format))
         return self._each(time_text.strftime, "strftime", tokens=tokens)
 
     def tz_convert(self, zone: str | datetime.tzinfo) -> Owner:
-        """The same instants, on another zone's clock."""
+        """The same instants, on another zone's clock.
+
+        >>> print(dt.from_epoch(Column([0])).dt.tz_convert("Asia/Tokyo")[0])
+        1970-01-01 09:00:00+09:00
+        """
         return self._each(times.tz_convert, "tz_convert", zone=checked_zone(zone))
 
     def tz_localize(
@@ -228,6 +330,9 @@ class Time(Namespace[Owner]):
 
         Of a time that was repeated, `ambiguous` takes the "earliest" or "latest". `nonexistent`
         moves one that was skipped "forward" or "backward" by the gap. Either may be "missing".
+
+        >>> print(Column([datetime(2031, 3, 9, 14, 30, 5)]).dt.tz_localize("Europe/Paris")[0])
+        2031-03-09 14:30:05+01:00
         """
         check_choice("ambiguous", ambiguous, ("raise", "earliest", "latest", "missing"))
         check_choice("nonexistent", nonexistent, ("raise", "forward", "backward", "missing"))
@@ -246,5 +351,9 @@ class TimeMethods(Operators):
 
     @property
     def dt(self) -> Time[Self]:
-        """Functions of dates, times and durations, such as `.dt.year()`."""
+        """Functions of dates, times and durations, such as `.dt.year()`.
+
+        >>> Column([date(2031, 3, 9)]).dt.month()
+        Column([3], int64)
+        """
         return Time(self)

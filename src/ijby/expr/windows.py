@@ -79,6 +79,9 @@ class WindowMethods(Operators):
         column's values, such as a timedelta. `align` is the row's place in its window: "right",
         "left" or "center". A window that passes an end of the group gives `fill`, unless
         `partial`. One that holds a missing value gives a missing value, unless `skipna`.
+
+        >>> Column([1, 2, 6]).frollsum(2)
+        Column([None, 3.0, 8.0], float64)
         """
         return self._roll("frollsum", n, align, partial, skipna, index, fill)
 
@@ -91,7 +94,11 @@ class WindowMethods(Operators):
         index: object = None,
         fill: object = None,
     ) -> Self:
-        """The mean of each window. The options are those of `frollsum`."""
+        """The mean of each window. The options are those of `frollsum`.
+
+        >>> Column([1, 2, 6]).frollmean(2)
+        Column([None, 1.5, 4.0], float64)
+        """
         return self._roll("frollmean", n, align, partial, skipna, index, fill)
 
     def frollmin(
@@ -103,7 +110,11 @@ class WindowMethods(Operators):
         index: object = None,
         fill: object = None,
     ) -> Self:
-        """The least value of each window. The options are those of `frollsum`."""
+        """The least value of each window. The options are those of `frollsum`.
+
+        >>> Column([1, 2, 6]).frollmin(2)
+        Column([None, 1.0, 2.0], float64)
+        """
         return self._roll("frollmin", n, align, partial, skipna, index, fill)
 
     def frollmax(
@@ -115,7 +126,11 @@ class WindowMethods(Operators):
         index: object = None,
         fill: object = None,
     ) -> Self:
-        """The greatest value of each window. The options are those of `frollsum`."""
+        """The greatest value of each window. The options are those of `frollsum`.
+
+        >>> Column([1, 2, 6]).frollmax(2)
+        Column([None, 2.0, 6.0], float64)
+        """
         return self._roll("frollmax", n, align, partial, skipna, index, fill)
 
     def frollmedian(
@@ -127,7 +142,11 @@ class WindowMethods(Operators):
         index: object = None,
         fill: object = None,
     ) -> Self:
-        """The median of each window. The options are those of `frollsum`."""
+        """The median of each window. The options are those of `frollsum`.
+
+        >>> Column([1, 2, 9]).frollmedian(3, partial=True)
+        Column([1.0, 1.5, 2.0], float64)
+        """
         return self._roll("frollmedian", n, align, partial, skipna, index, fill)
 
     def frollvar(
@@ -139,7 +158,11 @@ class WindowMethods(Operators):
         index: object = None,
         fill: object = None,
     ) -> Self:
-        """The sample variance of each window. The options are those of `frollsum`."""
+        """The sample variance of each window. The options are those of `frollsum`.
+
+        >>> Column([1, 2, 6]).frollvar(2)
+        Column([None, 0.5, 8.0], float64)
+        """
         return self._roll("frollvar", n, align, partial, skipna, index, fill)
 
     def frollsd(
@@ -151,7 +174,11 @@ class WindowMethods(Operators):
         index: object = None,
         fill: object = None,
     ) -> Self:
-        """The sample standard deviation of each window. The options are those of `frollsum`."""
+        """The sample standard deviation of each window. The options are those of `frollsum`.
+
+        >>> Column([1, 3, 5]).frollsd(3)
+        Column([None, None, 2.0], float64)
+        """
         return self._roll("frollsd", n, align, partial, skipna, index, fill)
 
     def frollprod(
@@ -163,7 +190,11 @@ class WindowMethods(Operators):
         index: object = None,
         fill: object = None,
     ) -> Self:
-        """The product of each window. The options are those of `frollsum`."""
+        """The product of each window. The options are those of `frollsum`.
+
+        >>> Column([1, 2, 6]).frollprod(2)
+        Column([None, 2.0, 12.0], float64)
+        """
         return self._roll("frollprod", n, align, partial, skipna, index, fill)
 
     def frollapply(
@@ -178,6 +209,9 @@ class WindowMethods(Operators):
     ) -> Self:
         """Calls `fn` with each window, as a read-only array. The options are `frollsum`'s, but
         without `skipna` it gets the missing values too.
+
+        >>> Column([3, 1, 4]).frollapply(2, lambda window: window.argmax())
+        Column([None, 0, 1], int64)
         """
         if not callable(fn):
             raise KindError(f"frollapply takes a width and then a function, not {shown(fn)}.")
@@ -197,6 +231,9 @@ class WindowMethods(Operators):
 
         Instead of `alpha`, give `span` for `2 / (span + 1)`, or the `halflife` in rows.
         Without `adjust`, it is the recursion `(1 - alpha) * previous + alpha * x`.
+
+        >>> Column([4, 8, 2]).ewm_mean(span=3, adjust=False)
+        Column([4.0, 6.0, 4.0], float64)
         """
         return self._call(
             Kind.IN_ROW_ORDER,

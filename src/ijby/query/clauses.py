@@ -37,6 +37,10 @@ class by(Clause):
     """Groups by names, lists of names and expressions, in order of first appearance.
 
     A keyword names its expression. In a join, `by(EACHI)` makes a group of each row of `i`.
+
+    >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+    >>> T[:, N, by("g", odd=f.v % 2)].rows()
+    [('a', 1, 2), ('b', 0, 1)]
     """
 
     __slots__ = ("each_i", "items")
@@ -61,14 +65,24 @@ def _group_node(value: object) -> Node:
 
 
 class keyby(by):
-    """As `by`, and the result is sorted and keyed by the groups."""
+    """As `by`, and the result is sorted and keyed by the groups.
+
+    >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+    >>> T[:, N, keyby("g")].key
+    ('g',)
+    """
 
     __slots__ = ()
     sorts = True
 
 
 class having(Clause):
-    """Keeps the groups for which a reduction is true, as in `having(N > 2)`."""
+    """Keeps the groups for which a reduction is true, as in `having(N > 2)`.
+
+    >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+    >>> T[:, f.v.sum(), by("g"), having(N > 1)].rows()
+    [('a', 4)]
+    """
 
     __slots__ = ("condition",)
 
@@ -79,6 +93,10 @@ class having(Clause):
 class let(Clause):
     """Updates the table in place: R's `:=`. Takes `name=value`, dicts and several-column
     expressions. All values are computed before any is written, and None writes missing.
+
+    >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+    >>> T[f.g == "a", let(v=0, seen=True)].rows()
+    [('a', 0, True), ('b', 2, None), ('a', 0, True)]
     """
 
     __slots__ = ("items",)
@@ -128,6 +146,10 @@ class J(Clause):
     """Values to look up in a table's key, or in the columns of `on`. Scalars are repeated.
 
     An expression is computed on the table itself, as in `J(f.parent)`.
+
+    >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+    >>> T.setkey("g")[J("a")].rows()
+    [('a', 1), ('a', 3)]
     """
 
     __slots__ = ("named", "values")
@@ -206,6 +228,10 @@ class on(Clause):
     `validate`: "1:1", "1:m" or "m:1", where keys must be unique on the side marked 1 (X:Y).
     With an inequality, a row of the other side may then have only one match.
     `conflict`: in an update, whether the "first" or "last" of several values for one cell wins.
+
+    >>> prices = DataTable(t=[1, 5], price=[10, 20])
+    >>> prices[J([4, 6]), on("t", roll=True)].rows()
+    [(4, 10), (6, 20)]
     """
 
     __slots__ = (

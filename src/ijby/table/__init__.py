@@ -56,6 +56,13 @@ class DataTable(Verbs, Reshaping, Updates, Exchange):
     Make one from keywords, `DataTable(a=[1, 2], b="x")`, or from a dict of columns, a list of dicts
     or of tuples, a NumPy array, or a table of pandas, Polars, Arrow or DuckDB. `names` names its
     columns, and `key` sorts and keys it. It shares nothing that can change with its source.
+
+    >>> DataTable(g=["b", "a"], v=[1, None], key="g")
+       g        v
+       str  int64
+    0  a     None
+    1  b        1
+    [2 rows x 2 columns; key: g]
     """
 
     __slots__ = ()
@@ -89,33 +96,73 @@ class DataTable(Verbs, Reshaping, Updates, Exchange):
 
     @property
     def nrow(self) -> int:
+        """The number of rows, which is also `len(DT)`.
+
+        >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+        >>> T.nrow
+        3
+        """
         return self._frame.nrow
 
     @property
     def ncol(self) -> int:
+        """The number of columns.
+
+        >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+        >>> T.ncol
+        2
+        """
         return len(self._frame.columns)
 
     @property
     def shape(self) -> tuple[int, int]:
+        """Its size, as NumPy would give it.
+
+        >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+        >>> T.shape
+        (3, 2)
+        """
         frame = self._frame
         return frame.nrow, len(frame.columns)
 
     @property
     def names(self) -> Names:
+        """The columns' names, in order.
+
+        >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+        >>> T.names
+        ('g', 'v')
+        """
         return tuple(self._frame.columns)
 
     @property
     def dtypes(self) -> dict[str, DType]:
+        """Each column's type, by its name.
+
+        >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+        >>> T.dtypes
+        {'g': str, 'v': int64}
+        """
         return {name: vector.dtype for name, vector in self._frame.columns.items()}
 
     @property
     def key(self) -> Names:
-        """The columns that the rows are sorted by; empty if there is no key."""
+        """The columns that the rows are sorted by; empty if there is no key.
+
+        >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+        >>> T.setkey("g", "v").key
+        ('g', 'v')
+        """
         return self._frame.key
 
     @property
     def indices(self) -> tuple[Names, ...]:
-        """The columns of each index."""
+        """The columns of each index.
+
+        >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+        >>> T.setindex("v").indices
+        (('v',),)
+        """
         return tuple(self._frame.indices)
 
     def __len__(self) -> int:

@@ -28,35 +28,68 @@ class Exchange(State):
         return list(self._frame.columns)
 
     def rows(self, named: bool = False) -> list[Any]:
-        """A tuple for each row, or if `named` a dict."""
+        """A tuple for each row, or if `named` a dict.
+
+        >>> DataTable(a=[1], b=["x"]).rows(named=True)
+        [{'a': 1, 'b': 'x'}]
+        """
         columns = self.to_dict()
         rows = zip(*columns.values(), strict=True)
         return [dict(zip(columns, row, strict=True)) for row in rows] if named else list(rows)
 
     def to_dict(self) -> dict[str, list[Any]]:
-        """A list of Python's values for each column, with None for missing."""
+        """A list of Python's values for each column, with None for missing.
+
+        >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+        >>> T.to_dict()
+        {'g': ['a', 'b', 'a'], 'v': [1, 2, 3]}
+        """
         return {name: python.to_list(vector) for name, vector in self._frame.columns.items()}
 
     def to_numpy(self) -> Array:
-        """A two-dimensional array: of one type if that holds every value exactly, else objects."""
+        """A two-dimensional array: of one type if that holds every value exactly, else objects.
+
+        >>> DataTable(a=[1, 2], b=[3, 4]).to_numpy().tolist()
+        [[1, 3], [2, 4]]
+        """
         return export.to_matrix(self._frame)
 
     def to_arrow(self) -> Any:
-        """A pyarrow Table."""
+        """A pyarrow Table.
+
+        >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+        >>> T.to_arrow().column_names
+        ['g', 'v']
+        """
         return arrow.to_arrow_table(self._frame)
 
     def to_pandas(self) -> Any:
-        """A pandas DataFrame. Integers and booleans with a gap get its nullable types."""
+        """A pandas DataFrame. Integers and booleans with a gap get its nullable types.
+
+        >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+        >>> T.to_pandas().shape
+        (3, 2)
+        """
         return export.to_pandas(self._frame)
 
     def to_polars(self) -> Any:
-        """A Polars DataFrame."""
+        """A Polars DataFrame.
+
+        >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+        >>> T.to_polars().columns
+        ['g', 'v']
+        """
         return export.to_polars(self._frame)
 
     def save(self, path: Path) -> None:
         """Stores the table in a folder, with its key and indexes, for `dt.open`.
 
         A table that is there is replaced at one stroke. Any other folder is left alone.
+
+        >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+        >>> T.setkey("g").save("table")
+        >>> dt.open("table").key
+        ('g',)
         """
         from ijby.store.folder import located
         from ijby.store.writer import Writer
@@ -64,11 +97,19 @@ class Exchange(State):
         Writer.creating(located(path), lambda: self._frame).close()
 
     def write_parquet(self, path: Path, compression: str | None = "snappy") -> None:
-        """Writes a Parquet file, with the types and the key. `path` is replaced atomically."""
+        """Writes a Parquet file, with the types and the key. `path` is replaced atomically.
+
+        >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+        >>> T.write_parquet("t.parquet", compression="zstd")
+        """
         columnar.write_parquet(self._frame, path, compression)
 
     def write_ipc(self, path: Path, compression: str | None = None) -> None:
-        """Writes an Arrow IPC (Feather) file, as `write_parquet` does."""
+        """Writes an Arrow IPC (Feather) file, as `write_parquet` does.
+
+        >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+        >>> T.write_ipc("t.arrow", compression="zstd")
+        """
         columnar.write_ipc(self._frame, path, compression)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:

@@ -77,6 +77,10 @@ class Queries(State):
         """`DT[i, j, by]` with keywords. `options` are those of `on`, such as `roll`.
 
         `which` gives the positions of the rows. `verbose` prints each step's method and time.
+
+        >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+        >>> T.query(f.v > 1, N, keyby="g").rows()
+        [('a', 1), ('b', 1)]
         """
         if checked_flag("which", which) and j is not None:
             raise InvalidError("which=True gives the positions of rows, so it takes no j.")

@@ -28,6 +28,9 @@ class Reshaping(State):
 
         For several value columns, `measure_vars` is a dict of name -> columns, or a `dt.measure`.
         `na_rm` leaves out the rows in which any value is missing.
+
+        >>> DataTable(id=[1], a=[2], b=[3]).melt("id").rows()
+        [(1, 'a', 2), (1, 'b', 3)]
         """
         drop = checked_flag("na_rm", na_rm)
         return self._of(
@@ -50,6 +53,10 @@ class Reshaping(State):
         `value` is a column, a reduction or a function, or a list or dict of them. A cell with no
         rows is `fill`. Without `drop`, combinations that do not occur are there too.
         `margins` is the label of a row and a column of totals.
+
+        >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+        >>> T.dcast("v", "g", N, fill=0).to_dict()
+        {'v': [1, 2, 3], 'a': [1, 0, 1], 'b': [0, 1, 0]}
         """
         options = dcast.Options.checked(fill, drop, sep, margins)
         return self._of(dcast.dcast(self._frame, rows, cols, value, options, self._of))
@@ -58,6 +65,9 @@ class Reshaping(State):
         """A column for each row, named by the column `make_names`, or V1, V2 and so on.
 
         `keep_names` names a first column, which holds the old names.
+
+        >>> DataTable(a=[1, 2], b=[3, 4]).transpose(keep_names="name").rows()
+        [('a', 1, 2), ('b', 3, 4)]
         """
         return self._of(transpose.transpose(self._frame, keep_names, make_names))
 
@@ -65,6 +75,9 @@ class Reshaping(State):
         """A row for each item of a list, or each part of a text between `sep`s.
 
         Several columns go in step. A missing value or an empty list gives one row, missing there.
+
+        >>> DataTable(id=[1], tags=["a,b"]).explode("tags", sep=",").rows()
+        [(1, 'a'), (1, 'b')]
         """
         frame = self._frame
         return self._of(explode.explode(frame, names_of(frame, [cols]), sep))
@@ -74,17 +87,31 @@ class Reshaping(State):
 
         A column that a row totals over is missing, or shows `label`: one value, or a dict of them.
         `id` adds "grouping", with a bit set for each such column; the last column's is 1.
+
+        >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+        >>> T.rollup(f.v.sum(), "g").rows()
+        [('a', 4), ('b', 2), (None, 6)]
         """
         return self._subtotals(j, by, subtotals.rollup_sets, id, label)
 
     def cube(self, j: object, by: object, id: bool = False, label: object = None) -> Self:
-        """As `rollup`, for every subset of `by`."""
+        """As `rollup`, for every subset of `by`.
+
+        >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+        >>> T.cube(f.v.sum(), "g", label="all").rows()
+        [('a', 4), ('b', 2), ('all', 6)]
+        """
         return self._subtotals(j, by, subtotals.cube_sets, id, label)
 
     def groupingsets(
         self, j: object, by: object, sets: object, id: bool = False, label: object = None
     ) -> Self:
-        """As `rollup`, for each list of names in `sets`. An empty one is the grand total."""
+        """As `rollup`, for each list of names in `sets`. An empty one is the grand total.
+
+        >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+        >>> T.groupingsets(N, ["g", "v"], [["g"], []]).rows()
+        [('a', None, 2), ('b', None, 1), (None, None, 3)]
+        """
         return self._subtotals(j, by, partial(subtotals.listed_sets, sets), id, label)
 
     def _subtotals(

@@ -55,14 +55,25 @@ class StoredTable(DataTable):
         self.close()
 
     def close(self) -> None:
-        """Gives up the right to write, so that another may. The table can still be read."""
+        """Gives up the right to write, so that another may. The table can still be read.
+
+        >>> dt.create("table", {"v": int}, 2).close()
+        >>> dt.open("table", "r+").set(0, "v", 5)["v"]
+        Column([5, 0], int64)
+        """
         with self._writer:
             if isinstance(self._state, Writer):
                 self._state.close()
 
     @contextmanager
     def transaction(self) -> Iterator[Self]:
-        """A `with` block whose updates are committed as one when it ends, or not if it raises."""
+        """A `with` block whose updates are committed as one when it ends, or not if it raises.
+
+        >>> with dt.create("table", {"v": int}, 2) as T, T.transaction():
+        ...     _ = T.set(0, "v", -5).set(1, "v", 5)
+        >>> dt.open("table")["v"]
+        Column([-5, 5], int64)
+        """
         with self._writer, self._writable().transaction():
             yield self
 

@@ -55,18 +55,33 @@ class Updates(Queries):
         return self
 
     def set(self, row: int, name: str, value: object) -> Self:
-        """Writes one cell, with little overhead: for loops."""
+        """Writes one cell, with little overhead: for loops.
+
+        >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+        >>> T.set(0, "v", 9)["v"]
+        Column([9, 2, 3], int64)
+        """
         with self._writer:
             update.set_cell(self, row, name, value)
         return self
 
     def append(self, table: object) -> Self:
-        """Adds another table's rows at the end, matching columns by name. The key is dropped."""
+        """Adds another table's rows at the end, matching columns by name. The key is dropped.
+
+        >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+        >>> T.append(DataTable(v=[4], g=["c"])).tail(1).rows()
+        [('c', 4)]
+        """
         more = as_frame(table)
         return self._change(lambda frame: bind.appended(frame, more))
 
     def setkey(self, *names: object) -> Self:
-        """Sorts the rows by some columns and marks them as the key. `None` removes the key."""
+        """Sorts the rows by some columns and marks them as the key. `None` removes the key.
+
+        >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+        >>> T.setkey("g").rows()
+        [('a', 1), ('a', 3), ('b', 2)]
+        """
         with self._writer:
             key = chosen_names(self._frame, "setkey", names)
             rows = keys.key_order(self._frame, key)
@@ -77,14 +92,24 @@ class Updates(Queries):
         return self
 
     def setindex(self, *names: object) -> Self:
-        """Keeps the order by some columns, without moving a row. `None` removes all indexes."""
+        """Keeps the order by some columns, without moving a row. `None` removes all indexes.
+
+        >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+        >>> T.setindex("g")[f.g == "a", "v"]
+        Column([1, 3], int64)
+        """
         return self._change(
             lambda frame: keys.indexed(frame, chosen_names(frame, "setindex", names))
         )
 
     @checks_keywords
     def setorder(self, *columns: object, na_last: bool = True) -> Self:
-        """Sorts the rows, as `DT[order(...)]` would."""
+        """Sorts the rows, as `DT[order(...)]` would.
+
+        >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+        >>> T.setorder(-f.v)["v"]
+        Column([3, 2, 1], int64)
+        """
         rule = order(*columns, na_last=na_last).rule
         with self._writer:
             rows = ordered_rows(rule, Scope(Selection.everything(self._frame), self._of))
@@ -93,11 +118,21 @@ class Updates(Queries):
         return self
 
     def setnames(self, names: Mapping[str, str] | Callable[[str], str]) -> Self:
-        """Renames columns, by a dict of old -> new or a function. The key and indexes follow."""
+        """Renames columns, by a dict of old -> new or a function. The key and indexes follow.
+
+        >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+        >>> T.setnames({"v": "value"}).names
+        ('g', 'value')
+        """
         return self._change(lambda frame: arrange.renamed(frame, names))
 
     def setcolorder(self, *names: object, before: object = None, after: object = None) -> Self:
-        """Moves some columns, or else the key's: to the front, or `before` or `after` another."""
+        """Moves some columns, or else the key's: to the front, or `before` or `after` another.
+
+        >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+        >>> T.setcolorder("v").names
+        ('v', 'g')
+        """
         beside = [name for name in (before, after) if name is not None]
         if len(beside) > 1:
             raise InvalidError("setcolorder takes before= or after=, not both.")

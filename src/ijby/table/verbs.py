@@ -22,29 +22,58 @@ class Verbs(Queries):
     __slots__ = ()
 
     def head(self, n: int = 6) -> Self:
-        """The first n rows, or all but the last -n."""
+        """The first n rows, or all but the last -n.
+
+        >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+        >>> T.head(1).rows()
+        [('a', 1)]
+        """
         result: Self = self[: checked_count("n", n)]
         return result
 
     def tail(self, n: int = 6) -> Self:
-        """The last n rows, or all but the first -n."""
+        """The last n rows, or all but the first -n.
+
+        >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+        >>> T.tail(1).rows()
+        [('a', 3)]
+        """
         result: Self = self[-n if checked_count("n", n) else self._frame.nrow :]
         return result
 
     def copy(self) -> Self:
-        """An independent table. It costs nothing until one of the two is written."""
+        """An independent table. It costs nothing until one of the two is written.
+
+        >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+        >>> T.copy()[:, let(v=0)]["v"].sum(), T["v"].sum()
+        (0, 6)
+        """
         return self._of(self._frame)
 
     def equals(self, other: object) -> bool:
-        """Whether it has the same names, types and values in the same order. Keys may differ."""
+        """Whether it has the same names, types and values in the same order. Keys may differ.
+
+        >>> DataTable(v=[None, 1]).equals(DataTable(v=[None, 1]))
+        True
+        """
         return isinstance(other, State) and distinct.same_tables(self._frame, other._frame)
 
     def describe(self) -> Self:
-        """A row for each column: its type, its counts, and where they apply its statistics."""
+        """A row for each column: its type, its counts, and where they apply its statistics.
+
+        >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+        >>> T.describe()[:, ["column", "unique", "max"]].rows()
+        [('g', 2, 'b'), ('v', 3, 3)]
+        """
         return self._of(summary.describe(self._frame))
 
     def unique(self, by: object = None, from_last: bool = False) -> Self:
-        """The first of each set of rows that are equal in the columns `by`, or in all."""
+        """The first of each set of rows that are equal in the columns `by`, or in all.
+
+        >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+        >>> T.unique("g", from_last=True).rows()
+        [('b', 2), ('a', 3)]
+        """
         frame = self._frame
         backward, names = checked_flag("from_last", from_last), names_or_all(frame, by)
         if frame.is_stored and names:
@@ -57,20 +86,34 @@ class Verbs(Queries):
         return distinct_rows(frame, names, last, self._of)
 
     def duplicated(self, by: object = None, from_last: bool = False) -> Column:
-        """Whether each row equals an earlier one in the columns `by`, or in all."""
+        """Whether each row equals an earlier one in the columns `by`, or in all.
+
+        >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+        >>> T.duplicated("g")
+        Column([False, False, True], bool)
+        """
         frame = self._frame
         backward = checked_flag("from_last", from_last)
         return Column(distinct.duplicated(frame, names_or_all(frame, by), backward))
 
     def uniqueN(self, by: object = None) -> int:
-        """The number of distinct rows in the columns `by`, or in all."""
+        """The number of distinct rows in the columns `by`, or in all.
+
+        >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+        >>> T.uniqueN("g")
+        2
+        """
         frame = self._frame
         if (names := names_or_all(frame, by)) and frame.is_stored:
             return self._distinct_rows(frame, names, last=False).nrow
         return distinct.count_unique(frame, names)
 
     def dropna(self, cols: object = None) -> Self:
-        """The rows that have no missing value in the columns `cols`, or in any."""
+        """The rows that have no missing value in the columns `cols`, or in any.
+
+        >>> DataTable(a=[1, None], b=[2, 3]).dropna().rows()
+        [(1, 2)]
+        """
         frame = self._frame
         return self._of(gaps.dropna(frame, names_or_all(frame, cols)))
 
@@ -82,14 +125,24 @@ class Verbs(Queries):
         replace: bool = False,
         seed: int | None = None,
     ) -> Self:
-        """n rows at random, or the share `frac`."""
+        """n rows at random, or the share `frac`.
+
+        >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+        >>> len(T.sample(2))
+        2
+        """
         frame, rule = self._frame, sample_rule(n, frac, replace, seed)
         check_rows(frame.nrow, "a table to sample from")
         picked = self._of(frame)[rule.op(whole(frame.nrow), **rule.options).rows]
         return self._of(Frame(picked._frame.columns))
 
     def split(self, by: object) -> dict[Any, Self]:
-        """A table for each group, under its value, or its tuple of values for several columns."""
+        """A table for each group, under its value, or its tuple of values for several columns.
+
+        >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+        >>> T.split("g")["a"].rows()
+        [('a', 1), ('a', 3)]
+        """
         parts = groups.split(self._frame, by, self._of)
         return {label: self._of(part) for label, part in parts.items()}
 
@@ -115,6 +168,10 @@ class Verbs(Queries):
         `validate`: "1:1", "1:m" or "m:1", where keys must be unique on the side marked 1.
         `indicator`: names a column that says "left_only", "right_only" or "both".
         `allow_cartesian`: allows more matches than the two tables have rows.
+
+        >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
+        >>> T.merge(DataTable(g=["a"], w=[9]), how="left").rows()
+        [('a', 1, 9), ('a', 3, 9), ('b', 2, None)]
         """
         options = merge.Options.checked(how, suffixes, sort, validate, indicator, allow_cartesian)
         x, y = self._frame, as_frame(other)

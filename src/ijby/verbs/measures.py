@@ -44,6 +44,10 @@ class measure:
 
     The part called "value" names the column that the values go to. Each other part becomes a
     column of text, or of its type in `dtypes`. Names that do not split so are not melted.
+
+    >>> wide = DataTable(bp_1=[140], bp_2=[131])
+    >>> wide.melt(measure_vars=dt.measure("what", "visit", sep="_")).rows()
+    [('bp', '1', 140), ('bp', '2', 131)]
     """
 
     def __init__(
