@@ -1,6 +1,7 @@
 """Whatever befalls a writer or the files, a stored table is whole, or says that it is not."""
 
 import errno
+import gc
 import itertools
 import json
 import os
@@ -208,6 +209,19 @@ def test_a_forked_child_does_not_commit_its_parents_transaction(tmp_path):
         if child == 0:
             os._exit(0)
     assert dt.open(tmp_path).rows() == table.rows() == [(1,)]
+
+
+@needs_fork
+def test_a_forked_child_that_drops_a_writer_leaves_it_its_lock(tmp_path):
+    table = saved(DataTable(v=[1]), tmp_path)
+    if not (child := os.fork()):
+        del table
+        gc.collect()
+        os._exit(0)
+    os.waitpid(child, 0)
+    with pytest.raises(dt.Error, match="already has a writer"):
+        dt.open(tmp_path, "r+")
+    assert table.set(0, "v", 2).rows() == [(2,)]
 
 
 @pytest.mark.parametrize("make", [lambda path: path.write_text("notes"), DataTable(v=[1]).save])
@@ -423,6 +437,7 @@ except dt.Error as error:
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limit on data")
+@pytest.mark.skipif("IJBY_SANITIZED" in os.environ, reason="needs the usual allocator")
 def test_a_table_of_twice_the_memory_is_sorted_and_grouped(tmp_path):
     environment = os.environ | {"ARROW_DEFAULT_MEMORY_POOL": "system"}
     command = [sys.executable, "-c", UNDER_A_CAP, tmp_path]
