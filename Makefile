@@ -27,15 +27,17 @@ PRELOAD = LD_PRELOAD="$(shell $(CXX) -print-file-name=lib$(1).so) $(shell $(CXX)
 SANITIZED = IJBY_SANITIZED=1 ARROW_DEFAULT_MEMORY_POOL=system OPENBLAS_NUM_THREADS=1
 ASAN = $(SANITIZED) $(call PRELOAD,asan) ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONMALLOC=malloc build/asan/bin/python
 TSAN = $(SANITIZED) $(call PRELOAD,tsan) TSAN_OPTIONS=halt_on_error=1:ignore_noninstrumented_modules=1:die_after_fork=0 build/tsan/bin/python
-OURS = -m pytest -q --capture=sys $(patsubst %,--ignore=tests/test_%.py,benchmarks cluster_workers editors libraries)
+WITHOUT = $(patsubst %,--ignore=tests/test_%.py,$(1))
+OURS = -m pytest -q --capture=sys $(call WITHOUT,benchmarks cluster_workers editors libraries)
 
 sanitize: asan tsan
 
 asan: build/asan/built .venv/flights
 	$(ASAN) $(OURS) $(ARGS)
 
+# Polars cannot be imported under TSan.
 tsan: build/tsan/built .venv/flights
-	$(TSAN) $(OURS) $(ARGS)
+	$(TSAN) $(OURS) $(call WITHOUT,columnar_files docs exchange phrasebooks) $(ARGS)
 
 fuzz: build/asan/built
 	$(ASAN) tests/fuzz.py delimited $(ARGS)

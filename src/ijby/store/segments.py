@@ -247,7 +247,7 @@ class _Piece:
             array.validate(full=True)
             if array.type != self._dtype.arrow or len(array) != entry.strings:
                 raise pa.ArrowInvalid
-        except (pa.ArrowException, OSError, StopIteration, IndexError):
+        except (pa.ArrowException, OSError, StopIteration, IndexError, UnicodeError):
             raise self._pages.damage("has Arrow data that are not valid") from None
         return array
 
