@@ -35,9 +35,9 @@ sanitize: asan tsan
 asan: build/asan/built .venv/flights
 	$(ASAN) $(OURS) $(ARGS)
 
-# Polars cannot be imported under TSan.
+# Under TSan, Polars cannot be imported, and a forked child cannot start threads.
 tsan: build/tsan/built .venv/flights
-	$(TSAN) $(OURS) $(call WITHOUT,columnar_files docs exchange phrasebooks) $(ARGS)
+	$(TSAN) $(OURS) $(call WITHOUT,columnar_files docs exchange phrasebooks) -k "not after_a_fork" $(ARGS)
 
 fuzz: build/asan/built
 	$(ASAN) tests/fuzz.py delimited $(ARGS)
