@@ -66,8 +66,8 @@ struct FromTuple<Strings> {
 
 template <>
 struct FromTuple<Text> {
-  using Parts = std::tuple<In<i32>, Strings>;
-  static Text make(In<i32> codes, Strings pool) { return {codes, pool}; }
+  using Parts = std::tuple<Array, Strings>;
+  static Text make(Array codes, Strings pool) { return {Codes(codes), pool}; }
 };
 
 }  // namespace ijby

@@ -20,6 +20,8 @@
 namespace ijby {
 
 using std::size_t;
+using i8 = std::int8_t;
+using i16 = std::int16_t;
 using u8 = std::uint8_t;
 using u16 = std::uint16_t;
 using u32 = std::uint32_t;
@@ -133,9 +135,36 @@ struct Strings {
   }
 };
 
+// Calls fn with codes, which take 1, 2 or 4 bytes, as a span of their own type.
+template <class Fn>
+auto visit_codes(const Array& codes, Fn&& fn) {
+  return codes.width == 1   ? fn(codes.as<i8>())
+         : codes.width == 2 ? fn(codes.as<i16>())
+                            : fn(codes.as<i32>());
+}
+
+// Codes of any width, for loops that spend their time on the strings.
+class Codes {
+ public:
+  Codes() = default;
+  explicit Codes(const Array& array) : array_(array) {
+    require(array.number == Number::Signed && array.width <= 4, "codes have the wrong type");
+  }
+
+  size_t size() const { return array_.size; }
+  i32 operator[](size_t row) const {
+    return array_.width == 4   ? static_cast<const i32*>(array_.data)[row]
+           : array_.width == 2 ? static_cast<const i16*>(array_.data)[row]
+                               : static_cast<const i8*>(array_.data)[row];
+  }
+
+ private:
+  Array array_;
+};
+
 // A column of text: a code into `pool` for each row, negative where it is missing.
 struct Text {
-  In<i32> codes;
+  Codes codes;
   Strings pool;
 
   size_t size() const { return codes.size(); }

@@ -147,7 +147,7 @@ class RowWriter {
     for (; stop < rows_; ++stop) {
       size_t needed = row_room_;
       for (const Source* source : measured_) {
-        const i32 code = source->column.values.as<i32>()[stop];
+        const i32 code = Codes(source->column.values)[stop];
         if (code >= 0) needed += 2 * source->pool[size_t(code)].size();
       }
       if (total + needed > room && stop > start) break;
@@ -184,12 +184,14 @@ class RowWriter {
         for (size_t k = 0; k < rows; ++k) fill_slot(slots[k * width], numbers[first + k], dec);
       });
     } else if (const Slot* strings = slots_[c].data(); !slots_[c].empty()) {
-      const i32* codes = &source.column.values.as<i32>()[first];
       // The strings of the next block arrive while this one is printed.
       const size_t ahead = slots_[c].size() > kCachedSlots ? std::min(2 * rows, rows_ - first) : 0;
-      for (size_t k = rows; k < ahead; ++k) prefetch_far(&strings[std::max(codes[k], 0)], 0);
-      for (size_t k = 0; k < rows; ++k)
-        slots[k * width] = codes[k] < 0 ? missing_ : strings[codes[k]];
+      visit_codes(source.column.values, [&](auto all) {
+        const auto* codes = &all[first];
+        for (size_t k = rows; k < ahead; ++k) prefetch_far(&strings[std::max<i32>(codes[k], 0)], 0);
+        for (size_t k = 0; k < rows; ++k)
+          slots[k * width] = codes[k] < 0 ? missing_ : strings[codes[k]];
+      });
     } else {
       for (size_t k = 0; k < rows; ++k) slots[k * width].size = Slot::kLater;
     }
@@ -255,7 +257,7 @@ class RowWriter {
       case Meaning::Duration:
         return print_duration(out, values.as<i64>()[row], source.step);
       default:
-        const i32 code = values.as<i32>()[row];
+        const i32 code = Codes(values)[row];
         return code < 0 ? print(out, manner_.na) : print_text(out, source.pool[size_t(code)]);
     }
   }

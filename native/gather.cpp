@@ -103,7 +103,7 @@ void take(const std::vector<Move>& moves, Array rows, i64 base) {
       }
     });
   };
-  rows.width == 4 ? run(rows.as<i32>()) : run(rows.as<i64>());
+  rows.width == 8 ? run(rows.as<i64>()) : visit_codes(rows, run);
 }
 
 // out[rows[k]] = values[k], or k if there are no values. Rows that are out of range are left out.

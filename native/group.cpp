@@ -5,16 +5,12 @@
 namespace ijby {
 namespace {
 
-// out[row] = table[the row's slot].
-void look_up(const Labels& labels, Array table, OutArray out) {
-  require(table.size >= labels.slots && out.size == labels.size() && out.width == table.width,
-          "a table does not fit the labels");
-  visit_width(table.width, [&]<class T>(T) {
-    const T* from = static_cast<const T*>(table.data);
-    T* to = static_cast<T*>(out.data);
-    for_ranges(out.size, [&](size_t begin, size_t end) {
-      for_rows(labels, begin, end, [=](size_t row, u32 slot) { to[row] = from[slot]; }, to);
-    });
+// out[row] = table[the row's slot], for each table.
+void look_up(const Labels& labels, const Lookups& lookups) {
+  check_lookups(lookups, labels, labels.size());
+  for_ranges(labels.size(), [&](size_t begin, size_t end) {
+    for_blocks(labels, begin, end,
+               [&](size_t first, In<u32> slots) { look_up_block(lookups, first, slots); });
   });
 }
 

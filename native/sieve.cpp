@@ -4,9 +4,9 @@
 
 #include <array>
 #include <numeric>
+#include <utility>
 
-#include "bind.h"
-#include "parallel.h"
+#include "labels.h"
 #include "scratch.h"
 
 namespace ijby {
@@ -24,6 +24,7 @@ struct Differs {
 
 static_assert(std::endian::native == std::endian::little, "words of bits are also read as bytes");
 constexpr size_t kWordRows = 32;
+static_assert(kBlockRows % kWordRows == 0);
 
 // Each row's bit, in lanes as wide as the values, so that a vector of tests needs no shuffle.
 template <class T>
@@ -153,23 +154,26 @@ IJBY_WIDE void list_set(const u8* bits, u32 row, Out<i32> rows) {
 
 class Sieve {
  public:
-  explicit Sieve(const std::vector<Test>& tests)
-      : rows_(std::get<0>(tests.at(0)).size()),
-        words_((rows_ + kWordRows - 1) / kWordRows),
-        chunks_(words_.size(), std::min(rows_ / chunk_rows(), words_.size())),
-        before_(chunks_.count + 1) {
+  explicit Sieve(const std::vector<Test>& tests) : Sieve(std::get<0>(tests.at(0)).size()) {
     for (const auto& [column, op, value] : tests) {
       require(column.size() == rows_ && value.size == 1, "a test does not fit the rows");
     }
-    chunks_.run([&](size_t chunk, size_t first, size_t last) {
-      const Out<u32> words(words_.data() + first, last - first);
-      const size_t begin = first * kWordRows, end = std::min(last * kWordRows, rows_);
-      if (begin == end) return;
-      std::ranges::fill(words, ~u32{0});
-      for (const Test& test : tests) apply(test, begin, end - begin, words.data());
-      before_[chunk + 1] = count_set(words);
+    sift([&](size_t begin, size_t end, u32* words) {
+      for (const Test& test : tests) apply(test, begin, end - begin, words);
     });
-    std::partial_sum(before_.begin(), before_.end(), before_.begin());
+  }
+
+  // The rows whose slots are `wanted`.
+  Sieve(const Labels& labels, In<u8> wanted) : Sieve(labels.size()) {
+    require(wanted.size() >= labels.slots, "a table does not fit the labels");
+    sift([&](size_t begin, size_t end, u32* words) {
+      for_blocks(labels, begin, end, [=](size_t first, In<u32> slots) {
+        std::array<u8, kBlockRows> flags;
+#pragma GCC unroll 8
+        for (size_t k = 0; k < slots.size(); ++k) flags[k] = wanted[slots[k]];
+        apply<Differs, u8>(flags.data(), 0, slots.size(), words + (first - begin) / kWordRows);
+      });
+    });
   }
 
   size_t count() const { return before_.back(); }
@@ -198,7 +202,45 @@ class Sieve {
     });
   }
 
+  // Writes the entry that each row which passes has in each table.
+  void look_up(const Labels& labels, const Lookups& lookups) const {
+    require(labels.size() == rows_, "labels do not fit the sieve");
+    check_lookups(lookups, labels, count());
+    chunks_.run([&](size_t chunk, size_t first, size_t last) {
+      size_t done = before_[chunk];
+      std::array<u32, kBlockRows> kept;
+      const size_t end = std::min(last * kWordRows, rows_);
+      for_blocks(labels, first * kWordRows, end, [&](size_t row, In<u32> slots) {
+        const In<u32> words(words_.data() + row / kWordRows, words_for(slots.size()));
+        const Out<u32> passing(kept.data(), count_set(words));
+        copy_set(bits_from(row / kWordRows), slots.data(), passing);
+        look_up_block(lookups, std::exchange(done, done + passing.size()), passing);
+      });
+    });
+  }
+
  private:
+  explicit Sieve(size_t rows)
+      : rows_(rows),
+        words_(words_for(rows)),
+        chunks_(words_.size(), std::min(rows / chunk_rows(), words_.size())),
+        before_(chunks_.count + 1) {}
+
+  static size_t words_for(size_t rows) { return (rows + kWordRows - 1) / kWordRows; }
+
+  // clear(begin, end, words) clears the bits of those rows that fail, and of any past the last.
+  template <class Clear>
+  void sift(Clear clear) {
+    chunks_.run([&](size_t chunk, size_t first, size_t last) {
+      const Out<u32> words(words_.data() + first, last - first);
+      if (words.empty()) return;
+      std::ranges::fill(words, ~u32{0});
+      clear(first * kWordRows, std::min(last * kWordRows, rows_), words.data());
+      before_[chunk + 1] = count_set(words);
+    });
+    std::partial_sum(before_.begin(), before_.end(), before_.begin());
+  }
+
   const u8* bits_from(size_t word) const { return reinterpret_cast<u8*>(words_.data() + word); }
 
   template <class T>
@@ -218,9 +260,11 @@ void bind_sieve(nb::module_& module) {
   using Unlocked = nb::call_guard<nb::gil_scoped_release>;
   nb::class_<Sieve>(module, "Sieve")
       .def(nb::init<const std::vector<Test>&>(), Unlocked())
+      .def(nb::init<const Labels&, In<u8>>(), Unlocked())
       .def_prop_ro("count", &Sieve::count)
       .def("list", &Sieve::list, Unlocked())
-      .def("copy", &Sieve::copy, Unlocked());
+      .def("copy", &Sieve::copy, Unlocked())
+      .def("look_up", &Sieve::look_up, Unlocked());
 }
 
 }  // namespace ijby

@@ -40,7 +40,7 @@ void prefix_words(Text text, size_t depth, Out<u64> words) {
 
 // Writes -1, 0 or 1 as the left is less, equal or greater, and 0 where either is missing.
 // A side of one row is repeated.
-void compare_text(Text left, Text right, Out<std::int8_t> signs) {
+void compare_text(Text left, Text right, Out<i8> signs) {
   const auto step = [&](const Text& side) {
     require(side.size() == 1 || side.size() == signs.size(), "texts differ in length");
     return size_t(side.size() != 1);
@@ -52,7 +52,7 @@ void compare_text(Text left, Text right, Out<std::int8_t> signs) {
       prefetch_ahead(right, k, end);
       const i32 a = left.codes[k * left_step], b = right.codes[k * right_step];
       const int sign = a < 0 || b < 0 ? 0 : left.pool[size_t(a)].compare(right.pool[size_t(b)]);
-      signs[k] = std::int8_t((sign > 0) - (sign < 0));
+      signs[k] = i8((sign > 0) - (sign < 0));
     }
   });
 }
@@ -74,8 +74,8 @@ void copy_text(Text text, In<i64> offsets, Out<u8> bytes) {
 // Python's str for each row, or None. The one loop here that holds the interpreter's lock.
 nb::list decode_text(Text text) {
   nb::list strings;
-  for (const i32 code : text.codes) {
-    if (code < 0) {
+  for (size_t row = 0; row < text.size(); ++row) {
+    if (const i32 code = text.codes[row]; code < 0) {
       strings.append(nb::none());
     } else {
       const std::string_view string = text.pool[size_t(code)];

@@ -78,6 +78,31 @@ def test_a_join_is_the_same_turned_round(dtype, nomatch, match_na, tuning, data)
         assert (quick.dtypes, quick.rows(), quick.key) == (plain.dtypes, plain.rows(), plain.key)
 
 
+@pytest.mark.parametrize("chunk_rows", [7, 300, 1000])
+@pytest.mark.parametrize("key", ["int64", "str", "category"])
+@pytest.mark.parametrize("repeats", [1, 2])
+def test_a_short_table_is_read_through_the_slots_of_a_long_one(chunk_rows, key, repeats):
+    random = np.random.default_rng(0)
+    keys = [None if k == 0 else k for k in random.integers(40, size=3001).tolist()]
+    known = [None, *range(10, 50)] * repeats
+    long = DataTable(k=Column(keys).astype(key), at=range(len(keys)))
+    short = DataTable(k=Column(known).astype(key), n=range(len(known)), o=Column(known, object))
+    pairs = [(at, n) for at, k in enumerate(keys) for n, other in enumerate(known) if k == other]
+    unmatched = [(at, None) for at, k in enumerate(keys) if k not in known]
+    alone = [(None, n) for n, k in enumerate(known) if k not in keys]
+
+    def joined(table, i, nomatch):
+        with override(chunk_rows=chunk_rows):
+            result = table[i, on("k", nomatch=nomatch, allow_cartesian=True)]
+        assert result["o"].to_list() == [n if n is None else known[n] for n in result["n"]]
+        return result[:, ["at", "n"]].rows()
+
+    assert joined(short, long, "drop") == pairs
+    assert joined(short, long, "na") == sorted(pairs + unmatched, key=lambda pair: pair[0])
+    assert joined(long, short, "drop") == sorted(pairs, key=lambda pair: pair[1])
+    assert joined(long, short, "na") == sorted(pairs + alone, key=lambda pair: pair[1])
+
+
 @given(tables(a=TYPES, b=TYPES, v=["int8"], max_size=40), st.booleans(), tunings)
 def test_sorted_rows_are_grouped_as_any_others(table, by_both, tuning):
     table.setorder(*"ab"[: 1 + by_both])

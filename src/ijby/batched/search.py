@@ -68,7 +68,7 @@ class Stretches(NamedTuple):
             middle = (low[active] + high[active]) // 2
             cells = column.take(self._rows_at(middle), complete=True)
             gaps = cells.missing()
-            cells = Vector.of(cells.data, gaps) if column.dtype is CATEGORY else cells
+            cells = Vector.of(cells.codes, gaps) if column.dtype is CATEGORY else cells
             passed = is_true(compare(cells, probes.take(active, complete=True), op))
             if absent is not None:
                 passed = passed | (

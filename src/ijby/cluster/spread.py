@@ -133,7 +133,7 @@ def size_of(part: Part) -> Size:
 
 
 def _numbered(vector: Vector) -> Vector:
-    return Vector.of(vector.data, vector.missing()) if vector.dtype is CATEGORY else vector
+    return Vector.of(vector.codes, vector.missing()) if vector.dtype is CATEGORY else vector
 
 
 def _may_pass(lows: Vector, highs: Vector, values: Vector, op: str) -> Any:

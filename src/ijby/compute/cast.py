@@ -11,9 +11,10 @@ from ijby.compute.exact import exactly, family, is_all_nan, rescaled, unify
 from ijby.compute.grouping import find_groups
 from ijby.compute.ordering import sort_rows
 from ijby.compute.parse import iso_text_for, parse
-from ijby.data.arrays import Mask, gather
+from ijby.data.arrays import Mask, converted, gather
 from ijby.data.arrow import from_arrow, to_arrow
 from ijby.data.dtypes import BOOL, CATEGORY, FLOAT32, NUMBERS, OBJECT, STR, DType, Kind
+from ijby.data.pool import code_type
 from ijby.data.python import from_values, item, to_list
 from ijby.data.vector import Vector
 from ijby.errors import InvalidError, KindError, shown
@@ -98,7 +99,7 @@ def _as_category(vector: Vector) -> Vector:
     labels = text.coded(as_text(vector.take(groups.firsts)))
     present = labels.data[labels.data >= 0]
     levels = labels.pool.take(present, distinct=True)
-    return Vector(CATEGORY, groups.ids, pool=levels).without(vector.missing())
+    return Vector(CATEGORY, groups.ids, pool=levels).narrowed().without(vector.missing())
 
 
 def with_levels(vector: Vector, levels: Vector) -> Vector:
@@ -113,14 +114,18 @@ def with_levels(vector: Vector, levels: Vector) -> Vector:
             f"{shown(item(vector, int(unknown.argmax())))} is not among the levels, and would be "
             "lost. Add it to them, or replace it with None first."
         )
-    return Vector(CATEGORY, codes, pool=pool)
+    return Vector(CATEGORY, codes, pool=pool).narrowed()
 
 
 def fitted(values: Vector, column: Vector) -> Vector | None:
-    """The values in the column's type, in a pool that extends its pool; None if they do not fit."""
+    """The values in the column's type, in a pool that extends its pool; None if they do not fit.
+
+    Their codes are as wide as the column's, or wider if that pool needs them so.
+    """
     dtype = column.dtype
     if dtype.is_text and values.dtype.is_text:
-        return _fitted_text(values, column)
+        fit = _fitted_text(values, column)
+        return fit.stored_as(max(column.data.dtype, code_type(len(fit.pool))))
     if values.dtype is dtype and not dtype.is_coded:
         return values
     if dtype is BOOL and values.dtype is not BOOL and column.is_untyped():
@@ -151,14 +156,14 @@ def _fitted_text(values: Vector, column: Vector) -> Vector:
         code_of = np.full(len(values.pool), -1, np.int32)
         code_of[used] = codes
         return Vector(column.dtype, gather(code_of, values.data), pool=pool)
-    codes = np.where(values.data < 0, values.data, values.data + len(column.pool))
+    codes = np.where(values.data < 0, np.int32(-1), values.codes + len(column.pool))
     return Vector(column.dtype, codes, pool=column.pool.extended(values.pool))
 
 
 def together(column: Vector, values: Vector) -> tuple[Vector, Vector]:
     """Both in the column's type if the values fit it, else in one that holds both exactly."""
     if (fit := fitted(values, column)) is not None:
-        return fit.like(column.data, column.mask), fit
+        return fit.like(converted(column.data, fit.data.dtype), column.mask), fit
     return widened(column, values)
 
 

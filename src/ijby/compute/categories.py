@@ -9,7 +9,7 @@ from ijby.compute.cast import astype, with_levels
 from ijby.compute.grouping import find_groups
 from ijby.compute.groups import Groups
 from ijby.compute.lookup import Among
-from ijby.data.arrays import Positions, filled, gather, scatter, sequence
+from ijby.data.arrays import Positions, filled, scatter, sequence
 from ijby.data.dtypes import CATEGORY
 from ijby.data.pool import Pool
 from ijby.data.vector import Vector
@@ -20,7 +20,7 @@ def _with_codes(category: Vector, kept: Positions) -> Vector:
     """Only the levels `kept`, in that order."""
     codes = scatter(sequence(len(kept)), kept, filled(len(category.pool), -1, np.int32))
     levels = category.pool.take(kept, distinct=True)
-    return Vector(CATEGORY, gather(codes, category.data), pool=levels)
+    return Vector(CATEGORY, codes, pool=levels).narrowed().take(category.data)
 
 
 def _distinct(vector: Vector) -> Vector:
@@ -33,7 +33,7 @@ def _distinct(vector: Vector) -> Vector:
 def of_values(vector: Vector, sort: bool, rev: bool = False) -> Vector:
     """The levels are the values that occur: in their own order, or that of first appearance."""
     category = astype(vector, CATEGORY)
-    kept = _distinct(category).data
+    kept = _distinct(category).codes
     kept = np.sort(kept) if sort else kept
     return _with_codes(category, kept[::-1].copy() if rev else kept)
 

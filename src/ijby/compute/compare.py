@@ -22,6 +22,7 @@ from ijby.compute.sorting import sort_digits
 from ijby.compute.threads import common_size
 from ijby.data.arrays import Array, Test, allocate, either, gather, is_set, scatter
 from ijby.data.dtypes import BOOL, FLOAT64, INT32, INT64, NANOSECONDS, DType, Kind
+from ijby.data.pool import code_type
 from ijby.data.python import item
 from ijby.data.vector import Vector
 from ijby.errors import InvalidError, KindError, listed, shown
@@ -150,7 +151,8 @@ def _text_operands(a: Vector, b: Vector, op: str) -> tuple[Array, Array]:
     if len(b) == 1 and len(a.pool) < len(a):
         signs = text.compare(text.every_string(a.pool), b)
         if a.pool.distinct and is_equality:  # the code of that string, or one that no row has
-            return a.data, np.array([np.append(signs, 0).astype(bool).argmin()], np.int32)
+            code = np.append(signs, 0).astype(bool).argmin(0, keepdims=True)
+            return a.data, text.as_codes_of(a, code)
         return gather(signs, a.data), _ZERO
     return text.compare(a, b), _ZERO
 
@@ -176,7 +178,7 @@ def in_level_order(a: Vector, b: Vector) -> tuple[Array, Array]:
             f"a category is ordered by its levels, and {shown(item(b, int(unknown.argmax())))} is "
             f"not among {listed(levels.decode())}. To compare the labels, use .astype(str)."
         )
-    return a.data, codes
+    return a.data, codes.astype(max(a.data.dtype, code_type(len(levels))), copy=False)
 
 
 def in_one_order(a: Vector, b: Vector) -> tuple[Vector, Vector, bool]:

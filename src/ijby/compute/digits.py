@@ -7,13 +7,12 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from ijby import _native
-from ijby.data.arrays import Array, Mask, Positions, Route
+from ijby.data.arrays import BITS_OF_ZERO, Array, Mask, Positions, Route
 
 Numbers: TypeAlias = tuple[Array, Mask | None]
 Key: TypeAlias = list[tuple[Numbers, int, int, int, int, int]]
 
 WORD_VALUES = 1 << 64
-BITS_OF_ZERO = 1 << 63  # of a signed integer
 _ALL_BITS = WORD_VALUES - 1
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from ijby.compute import text
 from ijby.data.arrow import coded_text, from_arrow, in_column, speaks_arrow
 from ijby.data.dtypes import CATEGORY, Kind
-from ijby.data.pool import Pool
+from ijby.data.pool import Pool, code_type
 from ijby.data.python import from_numpy, from_objects, from_values
 from ijby.data.vector import Vector
 from ijby.errors import InvalidError, KindError, LimitError
@@ -60,8 +60,9 @@ def columns_of(table: Any) -> list[tuple[str, Vector]]:
 
 
 def _from_arrow(column: Any, private: bool = False) -> Vector:
-    coded = coded_text(column)
-    return text.coded_if_repeating(from_arrow(column, private)) if coded is None else coded
+    if (vector := coded_text(column)) is None:
+        vector = text.coded_if_repeating(from_arrow(column, private))
+    return vector.narrowed() if vector.dtype.is_text else vector
 
 
 def _arrow_columns(source: Any) -> list[tuple[str, Vector]]:
@@ -209,10 +210,11 @@ def _from_categorical(column: Any) -> Vector:
     """Labels that are text or intervals give a category, and any others their own type."""
     import pandas as pd
 
-    labels, codes = column.categories, column.codes.astype(np.int32)
+    labels = column.categories
+    codes = column.codes.astype(code_type(len(labels)))
     if isinstance(labels, pd.IntervalIndex) or not len(labels):
         return Vector(CATEGORY, codes, pool=Pool.of(list(map(str, labels)), distinct=True))
     values = _from_pandas(labels)
     if values.dtype.kind is not Kind.STR:
-        return values.take(codes)
+        return values.take(codes.astype(np.int32))
     return Vector(CATEGORY, codes, pool=values.pool.take(values.data, distinct=True))

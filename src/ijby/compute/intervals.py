@@ -249,7 +249,7 @@ def _as_floor(bound: Term, order: Positions | None) -> tuple[Array, Array, Mask 
         ranks = text.ranks(concat([column, probes]))
         ours, theirs = ranks[: len(column)], ranks[len(column) :]
     elif column.dtype.kind is Kind.CATEGORY:
-        ours, theirs = column.data, probes.data
+        ours, theirs = column.codes, probes.codes
     else:
         ours, theirs = (vector.data for vector in in_one_order(column, probes)[:2])
     reverse = op in ("<", "<=")

@@ -6,6 +6,7 @@ from functools import partial, reduce
 import numpy as np
 
 from ijby import _native
+from ijby.compute import text
 from ijby.compute.arithmetic import arithmetic
 from ijby.compute.cast import together
 from ijby.compute.compare import compare, in_level_order
@@ -66,6 +67,7 @@ def isna(vector: Vector) -> Vector:
 
 def select(flags: Mask, yes: Vector, no: Vector) -> Vector:
     """Requires: the two have one type and pool. Any of the three may have length 1."""
+    yes, no = text.in_one_width([yes, no]) if yes.dtype.is_text else (yes, no)
     data = _chosen(flags, yes.data, no.data)
     if yes.mask is None and no.mask is None:
         return yes.like(data)
@@ -127,7 +129,7 @@ def _in_one_order(vectors: Sequence[Vector]) -> list[Vector]:
     category = next((v for v in vectors if v.dtype is CATEGORY), None)
     if category is not None and all(v.dtype.is_text or v.is_untyped() for v in vectors):
         texts = (v if v.dtype.is_text else category.blank(len(v)) for v in vectors)
-        return [category.like(in_level_order(category, v)[1]) for v in texts]
+        vectors = [category.like(in_level_order(category, v)[1]) for v in texts]
     return unify(vectors)
 
 

@@ -7,13 +7,14 @@ import numpy as np
 
 from ijby import _native
 from ijby.compute import text
+from ijby.compute.by_slot import BySlot, reading_by_slot_pays
 from ijby.compute.compare import in_level_order, in_one_order
 from ijby.compute.digits import Numbers, digits_of, size_of
 from ijby.compute.exact import exactly
 from ijby.compute.grouping import changes, find_groups
 from ijby.compute.groups import Groups, whole
 from ijby.compute.ordering import is_sorted, sort_rows
-from ijby.compute.slots import Slots, find_slots, is_dense
+from ijby.compute.slots import Labels, Slots, find_slots, is_dense
 from ijby.compute.threads import run_ufunc
 from ijby.data.arrays import (
     NO_POSITIONS,
@@ -25,25 +26,29 @@ from ijby.data.arrays import (
     either,
     filled,
     gather,
+    sequence,
+    which,
 )
 from ijby.data.dtypes import Kind
+from ijby.data.routes import Sieve
 from ijby.data.rows import Rows
 from ijby.data.vector import Vector
+from ijby.lazy import lazy
 from ijby.settings import current
 
 Rule: TypeAlias = tuple[int, bool, bool, int, float]  # a roll, as native/search.cpp takes it
 
 
-class Matches(NamedTuple):
+class Matches:
     """Probe p matches `counts[p]` places from `starts[p]`, and place k is row `order[k]` (or k).
 
     Without `counts`, no probe has two matches, and `starts` is each one's row or -1.
     """
 
-    starts: Positions
-    counts: Array | None
-    order: Positions | None
-    method: str
+    def __init__(
+        self, starts: Positions, counts: Array | None, order: Positions | None, method: str
+    ) -> None:
+        self.starts, self.counts, self.order, self.method = starts, counts, order, method
 
     def found(self) -> Mask:
         return self.starts >= 0 if self.counts is None else self.counts > 0
@@ -52,6 +57,18 @@ class Matches(NamedTuple):
         """The probes that have a match."""
         cells, op = (self.starts, ">=") if self.counts is None else (self.counts, ">")
         return Rows.passing([((cells, None), op, np.zeros(1, cells.dtype))])
+
+    def pairs(self, keep_unmatched: bool) -> tuple[Rows, Rows]:
+        """The table's rows, and the probes that they match. Requires: no `counts`."""
+        probes = Rows.between(0, len(self.starts)) if keep_unmatched else self.matched()
+        return Rows.at(probes.of(Vector.of(self.starts)).data), probes
+
+    def probes_by_row(self, nrow: int) -> Groups:
+        """A group for each of the table's rows, and then some for the probes that match none.
+
+        Requires: no `counts`.
+        """
+        return Groups(Labels.of(self.starts, nrow + 1))
 
     def rows_at(self, places: Positions) -> Positions:
         return places if self.order is None else gather(self.order, places)
@@ -69,8 +86,45 @@ class Matches(NamedTuple):
         if probes is None:
             return self
         if self.counts is None:
-            return self._replace(starts=np.where(probes, np.int32(-1), self.starts))
-        return self._replace(counts=np.where(probes, np.int32(0), self.counts))
+            return Matches(np.where(probes, np.int32(-1), self.starts), None, None, self.method)
+        counts = np.where(probes, np.int32(0), self.counts)
+        return Matches(self.starts, counts, self.order, self.method)
+
+
+class _MatchesBySlot(Matches):
+    """Each probe matches the row, or the -1, that `table` has for its slot."""
+
+    def __init__(self, labels: Labels, table: Positions, method: str) -> None:
+        self._labels, self._table = labels, table
+        self.counts, self.order, self.method = None, None, method
+
+    @lazy
+    def starts(self) -> Positions:
+        return self._labels.look_up(self._table)
+
+    def found(self) -> Mask:
+        return self._labels.look_up(self._table >= 0)
+
+    @lazy
+    def _sieve(self) -> Sieve:
+        return Sieve(_native.Sieve(self._labels, self._table >= 0), self._labels.nrow)
+
+    def matched(self) -> Rows:
+        return Rows.sifted(self._sieve)
+
+    def pairs(self, keep_unmatched: bool) -> tuple[Rows, Rows]:
+        probes = Rows.between(0, self._labels.nrow) if keep_unmatched else self.matched()
+        mover = BySlot(self._labels, self._table, None if probes.is_range else self._sieve)
+        return Rows.moved_by(mover, probes.count, complete=not keep_unmatched), probes
+
+    def probes_by_row(self, nrow: int) -> Groups:
+        used = which(self._table >= 0)
+        slot_of = filled(nrow, -1, np.int32)
+        slot_of[self._table[used]] = used
+        unslotted, slots = which(slot_of < 0), self._labels.slots
+        slot_of[unslotted] = sequence(len(unslotted), start=slots)  # new ones, which stay empty
+        labels = self._labels._replace(slots=slots + len(unslotted))
+        return Groups(labels, np.concatenate([slot_of, which(self._table < 0)]))
 
 
 class Ranges(NamedTuple):
@@ -92,7 +146,8 @@ class Ranges(NamedTuple):
         if column.dtype.kind is Kind.STR:
             _native.narrow_text(column.text, order, probes.text, self.starts, self.stops, roll)
         else:
-            _native.narrow(_cells(column), order, _cells(probes), self.starts, self.stops, roll)
+            ours, theirs = _cells(column, probes)
+            _native.narrow(ours, order, theirs, self.starts, self.stops, roll)
 
     def where(self, column: Vector, op: str, probes: Vector) -> "Ranges":
         """What is "<", "<=", ">" or ">=" each probe. Missing is none of them, on either side."""
@@ -115,10 +170,12 @@ class Ranges(NamedTuple):
         )
 
 
-def _cells(vector: Vector) -> Numbers:
-    if vector.dtype.kind is Kind.CATEGORY:
-        return vector.data.view(np.uint32), None  # which puts the code of missing last
-    return vector.numbers
+def _cells(column: Vector, probes: Vector) -> tuple[Numbers, Numbers]:
+    if column.dtype.kind is not Kind.CATEGORY:
+        return column.numbers, probes.numbers
+    unsigned = f"u{column.data.itemsize}"  # which puts the code of missing last
+    theirs = text.as_codes_of(column, probes.data)
+    return (column.data.view(unsigned), None), (theirs.view(unsigned), None)
 
 
 class SortedBy(NamedTuple):
@@ -152,16 +209,42 @@ def match(
         _native.merge_rows(columns[0].data, probes[0].data, rows)
         return Matches(rows, None, None, "one pass through both")
 
+    if len(columns) == 1 and _matching_the_pool_pays(probes[0]):
+        return _match_the_pool(columns[0], probes[0])
+
     slots, hopeless = shared_slots(columns, probes)
     assert slots.probes is not None
     if slots.labels.slots >= len(columns[0]):  # or else some rows must be equal
         firsts, distinct = slots.first_rows()
         if distinct == len(columns[0]):
-            rows = slots.probes.look_up(firsts) if slots.found is None else slots.found
-            return Matches(rows, None, None, slots.method).without(hopeless)
+            if slots.found is not None:
+                return Matches(slots.found, None, None, slots.method).without(hopeless)
+            return _one_for_each_slot(slots.probes, firsts, slots.method).without(hopeless)
     groups = Groups(slots.labels)
     starts, counts = map(slots.probes.look_up, (groups.offsets, groups.sizes))
     return Matches(starts, counts, groups.order, slots.method).without(hopeless)
+
+
+def _one_for_each_slot(probes: Labels, rows: Positions, method: str) -> Matches:
+    if reading_by_slot_pays(probes.slots, probes.nrow):
+        return _MatchesBySlot(probes, rows, method)
+    return Matches(probes.look_up(rows), None, None, method)
+
+
+def _matching_the_pool_pays(probes: Vector) -> bool:
+    strings = len(probes.pool) + 1  # and missing
+    is_short = strings < len(probes) and reading_by_slot_pays(strings, len(probes))
+    return probes.dtype.is_text and probes.pool.distinct and is_short
+
+
+def _match_the_pool(column: Vector, probes: Vector) -> Matches:
+    """Matches each string once, and then reads the answers by code."""
+    codes = np.append(sequence(len(probes.pool)), np.int32(-1))
+    each, labels = match([column], [probes.like(codes)]), Labels.of(probes.data, len(codes))
+    if each.counts is None:
+        return _MatchesBySlot(labels, each.starts, each.method)
+    starts, counts = map(labels.look_up, (each.starts, each.counts))
+    return Matches(starts, counts, each.order, each.method)
 
 
 def _merge_pays(column: Vector, probes: Vector) -> bool:

@@ -63,7 +63,7 @@ def match_rolling(
     rule = (roll.direction, *roll.ends, *_limits(roll.limit, last.dtype))
     count = len(last_probes)
     if last.dtype.kind is Kind.CATEGORY:  # as plain integers, so that a roll knows what is missing
-        last, last_probes = (Vector.of(v.data, v.missing()) for v in (last, last_probes))
+        last, last_probes = (Vector.of(v.codes, v.missing()) for v in (last, last_probes))
     if known is None and _can_sweep(columns, last, last_probes, roll):
         swept = _swept(columns[:-1], probes[:-1], last, last_probes, rule)
         if swept is not None:

@@ -7,7 +7,6 @@ import numpy as np
 
 from ijby import _native
 from ijby.compute.digits import (
-    BITS_OF_ZERO,
     WORD_VALUES,
     Digit,
     Key,
@@ -17,6 +16,7 @@ from ijby.compute.digits import (
     take_numbers,
 )
 from ijby.data.arrays import (
+    BITS_OF_ZERO,
     MAX_ROWS,
     NO_POSITIONS,
     Array,
@@ -69,7 +69,7 @@ class Labels(NamedTuple):
         if self.slots >= current.routed_cells:
             return gather(table, self.written())
         out = allocate(self.nrow, table.dtype)
-        _native.look_up(self, table, out)
+        _native.look_up(self, [(table, out)])
         return out
 
     def first_rows(self) -> tuple[Positions, int]:

@@ -149,7 +149,7 @@ def split(vector: Vector, sep: str, names: Sequence[str] | None) -> Vector:
             f"after {shown(names[-1])}. Give {parts.max():,} names, or pick parts with "
             "keep=[positions]."
         )
-    return Vector(carried(lists.type), vector.data, carried=lists)
+    return Vector(carried(lists.type), vector.codes, carried=lists)
 
 
 def _counted(lists: Any) -> tuple[Pool, Positions, Array]:

@@ -11,7 +11,7 @@ from ijby.compute.slots import find_slots
 from ijby.compute.sorting import offsets_at, sort_digits
 from ijby.data.arrays import Array, Positions, allocate, gather, scatter, sequence, which
 from ijby.data.dtypes import CATEGORY, STR, Kind
-from ijby.data.pool import SEED, Pool
+from ijby.data.pool import NO_CODE, SEED, Pool, code_type
 from ijby.data.vector import Vector
 
 _SAMPLE = 1 << 14
@@ -84,19 +84,19 @@ def coded_if_repeating(vector: Vector) -> Vector:
 
 
 def in_one_pool(vectors: Sequence[Vector], distinct: bool) -> list[Vector]:
-    """The same texts with one pool, in which the first one's strings come first.
+    """The same texts with one type of code and one pool, which starts with the first one's strings.
 
     It is distinct if asked, or if all of theirs are.
     """
     distinct = distinct or all(vector.pool.distinct for vector in vectors)
     first = vectors[0].pool
     if all(vector.pool is first for vector in vectors) and (first.distinct or not distinct):
-        return list(vectors)
+        return in_one_width(vectors)
     vectors = [vectors[0], *(v if v.pool is first else compact(v) for v in vectors[1:])]
     pools = {id(vector.pool): vector.pool for vector in vectors}
     starts = dict(zip(pools, np.cumsum([0, *map(len, pools.values())]).tolist(), strict=False))
     every = every_string(Pool.joined(list(pools.values())))
-    every = coded(every) if distinct else every
+    every = (coded(every) if distinct else every).narrowed()
 
     def recoded(vector: Vector) -> Vector:
         if vector.pool is first and (first.distinct or not distinct):
@@ -104,20 +104,34 @@ def in_one_pool(vectors: Sequence[Vector], distinct: bool) -> list[Vector]:
         codes = gather(every.data[starts[id(vector.pool)] :], vector.data)
         return Vector(vector.dtype, codes, pool=every.pool)
 
-    return [recoded(vector) for vector in vectors]
+    return in_one_width([recoded(vector) for vector in vectors])
+
+
+def in_one_width(vectors: Sequence[Vector]) -> list[Vector]:
+    """Texts of one pool, with one type of code. The longest is copied only if it is too narrow."""
+    storage = max(max(vectors, key=len).data.dtype, code_type(len(vectors[0].pool)))
+    return [vector.stored_as(storage) for vector in vectors]
+
+
+def as_codes_of(column: Vector, codes: Array) -> Array:
+    """Codes in the column's own type. Those that it cannot hold come after all of its own."""
+    storage = column.data.dtype
+    if codes.itemsize > storage.itemsize:
+        codes = np.minimum(codes, NO_CODE[storage.itemsize])
+    return codes.astype(storage, copy=False)
 
 
 def codes_in(vector: Vector, levels: Pool) -> Positions:
     """Each string's code in the distinct pool `levels`, or a greater one if it is not there."""
-    return in_one_pool([Vector(CATEGORY, sequence(0), pool=levels), vector], True)[1].data
+    return in_one_pool([Vector(CATEGORY, sequence(0), pool=levels), vector], True)[1].codes
 
 
-def ranks(vector: Vector) -> Positions:
+def ranks(vector: Vector) -> Array:
     """Integers in the order of the text, equal where it is equal, and -1 where it is missing."""
     if vector.dtype.kind is Kind.CATEGORY:
         return vector.data
     vector = compact(vector)
-    return gather(_pool_ranks(vector.pool), vector.data)
+    return gather(_pool_ranks(vector.pool).astype(code_type(len(vector.pool))), vector.data)
 
 
 def _pool_ranks(pool: Pool) -> Positions:
@@ -146,8 +160,8 @@ def as_category(vector: Vector) -> Vector:
     groups = Groups.by_first_appearance(find_slots(digits_of((places, None))))
     rows = groups.firsts[gather(places, groups.firsts) >= 0]
     rows = gather(rows, sort_digits(digits_of((gather(places, rows), None))).order)
-    level_of_place = np.empty(int(places.max(initial=-1)) + 1, np.int32)
-    scatter(sequence(len(rows)), gather(places, rows), level_of_place)
+    level_of_place = np.empty(int(places.max(initial=-1)) + 1, code_type(len(rows)))
+    level_of_place[gather(places, rows)] = sequence(len(rows))
     levels = vector.pool.take(gather(vector.data, rows), distinct=True)
     return Vector(CATEGORY, gather(level_of_place, places), pool=levels)
 

@@ -19,6 +19,7 @@ Positions: TypeAlias = NDArray[Any]  # int32, with -1 for no row
 Test: TypeAlias = tuple[tuple[Array, Mask | None], str, Array]
 
 MAX_ROWS = 2**31 - 2
+BITS_OF_ZERO = 1 << 63  # of a signed integer, as the kernels order it
 NO_POSITIONS: Positions = np.empty(0, np.int32)
 NO_FLAGS: Mask = np.empty(0, np.bool_)
 
@@ -97,6 +98,10 @@ def check_rows(count: int, what: str) -> None:
         )
 
 
+def has_gaps(rows: Positions) -> bool:
+    return _native.bounds((rows, None))[0] < BITS_OF_ZERO
+
+
 def gather(values: Array, rows: Positions, fill: int = -1, base: int = 0) -> Array:
     """`values[rows - base]`, with the bits of `fill` wherever that is out of range."""
     if len(values) >= current.routed_cells and base == 0:
@@ -144,6 +149,9 @@ class Route:
     def is_dealt(self) -> bool:
         """Whether the positions were dealt into buckets, which native/route.cpp explains."""
         return self._dealt is not None
+
+    def gaps(self) -> Mask | None:
+        return self.rows < 0 if has_gaps(self.rows) else None
 
     def gather(self, arrays: Sequence[tuple[Array, int]]) -> list[Array]:
         """Each array at the positions, with the bits of its fill where they are out of range."""

@@ -309,7 +309,8 @@ def to_arrow(vector: Vector) -> Any:
     dtype = vector.dtype
     if dtype.kind is Kind.OBJECT:
         return _inferred(vector.data.tolist())
-    data = np.packbits(vector.data, bitorder="little") if dtype is BOOL else vector.data
+    data = vector.codes if dtype.is_text else vector.data
+    data = np.packbits(data, bitorder="little") if dtype is BOOL else data
     array = _array(arrow_type(dtype), data, len(vector), vector.missing())
     if dtype.kind is Kind.STR:
         return pool_to_arrow(vector.pool).take(array)

@@ -18,6 +18,17 @@ SEED = int.from_bytes(os.urandom(8))
 # Up to this size, a write looks among the old strings before it adds one.
 _SEARCHED_ON_WRITE = 1 << 16
 
+# By its width, the greatest value of a type of code. It is never a code, so it can stand for a
+# string that no row has.
+NO_CODE = {1: 2**7 - 1, 2: 2**15 - 1, 4: 2**31 - 1}
+
+
+def code_type(strings: int) -> np.dtype[Any]:
+    """The narrowest that serves that many strings."""
+    return np.dtype(
+        np.int8 if strings <= NO_CODE[1] else np.int16 if strings <= NO_CODE[2] else np.int32
+    )
+
 
 class Pool:
     """Strings in Arrow's large layout. It never changes, but a longer pool may share its buffers.

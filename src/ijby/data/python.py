@@ -22,7 +22,7 @@ from ijby.data.dtypes import (
     TIME,
     Kind,
 )
-from ijby.data.pool import Pool
+from ijby.data.pool import Pool, code_type
 from ijby.data.vector import Vector
 from ijby.errors import InvalidError, KindError, LimitError, shown
 
@@ -154,7 +154,7 @@ def _from_whole_floats(values: Sequence[Any], inexact: int) -> Vector:
 def _from_strings(values: Sequence[str]) -> Vector:
     distinct = list(dict.fromkeys(values))
     code_of = dict(zip(distinct, range(len(distinct)), strict=True))
-    codes = np.fromiter(map(code_of.__getitem__, values), np.int32, len(values))
+    codes = np.fromiter(map(code_of.__getitem__, values), code_type(len(distinct)), len(values))
     return Vector(STR, codes, pool=Pool.of(distinct, distinct=True))
 
 

@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from ijby import _native
-from ijby.data.arrays import NO_POSITIONS, Array, Positions, Test, allocate, filled
+from ijby.data.arrays import NO_POSITIONS, Array, Mask, Positions, allocate, filled
 from ijby.lazy import lazy
 
 
@@ -16,26 +16,30 @@ class Mover(Protocol):
     @property
     def rows(self) -> Positions: ...
 
+    def gaps(self) -> Mask | None:
+        """Where the row is -1, if it is anywhere."""
+
     def gather(self, arrays: Sequence[tuple[Array, int]]) -> list[Array]: ...
 
 
 class Sieve:
-    """The rows that pass all of some tests, among the first `size`."""
+    """The rows whose bits are set, among the first `size`."""
 
-    def __init__(self, tests: Sequence[Test]) -> None:
-        self._bits = _native.Sieve(tests)
-        self.size = len(tests[0][0][0])
-        self.count = self._bits.count
+    def __init__(self, bits: _native.Sieve, size: int) -> None:
+        self.bits, self.size, self.count = bits, size, bits.count
 
     @lazy
     def rows(self) -> Positions:
         rows = allocate(self.count, np.int32)
-        self._bits.list(rows)
+        self.bits.list(rows)
         return rows
+
+    def gaps(self) -> None:
+        return None
 
     def gather(self, arrays: Sequence[tuple[Array, int]]) -> list[Array]:
         moves = [(array[: self.size], allocate(self.count, array.dtype)) for array, _ in arrays]
-        self._bits.copy(moves)
+        self.bits.copy(moves)
         return [out for _, out in moves]
 
 
@@ -46,7 +50,7 @@ class Placing:
     """
 
     def __init__(self, places: Positions, count: int, gaps: Positions = NO_POSITIONS) -> None:
-        self._places, self.count, self.gaps = places, count, gaps
+        self._places, self.count, self._gaps = places, count, gaps
 
     @lazy
     def rows(self) -> Positions:
@@ -54,9 +58,16 @@ class Placing:
         _native.scatter(None, self._places, rows)
         return rows
 
+    def gaps(self) -> Mask | None:
+        if not len(self._gaps):
+            return None
+        flags = filled(self.count, False, np.bool_)
+        flags[self._gaps] = True
+        return flags
+
     def gather(self, arrays: Sequence[tuple[Array, int]]) -> list[Array]:
         moved = [allocate(self.count, array.dtype) for array, _ in arrays]
         for (array, fill), out in zip(arrays, moved, strict=True):
             _native.scatter(array, self._places, out)
-            out.view(f"i{out.itemsize}")[self.gaps] = fill
+            out.view(f"i{out.itemsize}")[self._gaps] = fill
         return moved

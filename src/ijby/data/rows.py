@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from ijby.data.arrays import Mask, Positions, Route, Test, gather, is_set, sequence
+from ijby import _native
+from ijby.data.arrays import Mask, Positions, Route, Test, gather, has_gaps, is_set, sequence
 from ijby.data.routes import Mover, Placing, Sieve
-from ijby.data.vector import Vector, has_gaps, take_all
+from ijby.data.vector import Vector, take_all
 from ijby.settings import current
 
 # With fewer than this share of the rows, reading by position skips enough memory to be quicker.
@@ -51,7 +52,10 @@ class Rows:
     @staticmethod
     def passing(tests: Sequence[Test]) -> "Rows":
         """Those that pass all the tests."""
-        sieve = Sieve(tests)
+        return Rows.sifted(Sieve(_native.Sieve(tests), len(tests[0][0][0])))
+
+    @staticmethod
+    def sifted(sieve: Sieve) -> "Rows":
         if sieve.count == sieve.size:
             return Rows.between(0, sieve.size)
         if sieve.count < sieve.size * _SIFTED_SHARE:
@@ -64,8 +68,13 @@ class Rows:
         placing = Placing(places, count, gaps)
         if count < len(places) * _PLACED_SHARE:
             return Rows.at(placing.rows)
-        rows = Rows(0, count, None, False, placing)
-        rows._complete = not len(gaps)
+        return Rows.moved_by(placing, count, complete=not len(gaps))
+
+    @staticmethod
+    def moved_by(mover: Mover, count: int, complete: bool = False) -> "Rows":
+        """`complete` promises that every row is a real one."""
+        rows = Rows(0, count, None, False, mover)
+        rows._complete = complete or None
         return rows
 
     @property

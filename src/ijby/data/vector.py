@@ -6,9 +6,20 @@ from typing import Any
 import numpy as np
 
 from ijby import _native
-from ijby.data.arrays import Array, Mask, Positions, Route, aligned, copied, filled, gather
+from ijby.data.arrays import (
+    Array,
+    Mask,
+    Positions,
+    Route,
+    aligned,
+    converted,
+    copied,
+    filled,
+    gather,
+    has_gaps,
+)
 from ijby.data.dtypes import BOOL, INT64, NUMBERS, OBJECT, DType, Kind
-from ijby.data.pool import EMPTY_POOL, Pool
+from ijby.data.pool import EMPTY_POOL, Pool, code_type
 from ijby.data.routes import Mover
 
 # A slice is copied unless it has this share of the rows, so that a few rows do not keep a whole
@@ -21,7 +32,8 @@ class Vector:
 
     Floats are missing as NaN, objects as None, and codes as -1. Other types are missing where
     `mask` is set, and their data there mean nothing; without a mask, none is missing.
-    Codes refer to `pool`, or for a carried type to the Arrow array `carried`.
+    Codes refer to `pool`, or for a carried type to the Arrow array `carried`. Those of text may
+    take 1, 2 or 4 bytes, so arithmetic on them starts from `codes`.
     """
 
     __slots__ = ("carried", "data", "dtype", "mask", "pool")
@@ -72,6 +84,19 @@ class Vector:
     def text(self) -> tuple[Array, tuple[Array, Array]]:
         """As the kernels take a column of text."""
         return self.data, self.pool.strings
+
+    @property
+    def codes(self) -> Positions:
+        """As int32."""
+        return converted(self.data, np.int32)
+
+    def stored_as(self, storage: np.dtype[Any]) -> "Vector":
+        """The same text. Requires: its codes fit that type."""
+        return self if self.data.dtype == storage else self.like(copied(self.data, storage))
+
+    def narrowed(self) -> "Vector":
+        """The same text, with codes that take as little memory as its pool allows."""
+        return self.stored_as(code_type(len(self.pool)))
 
     def missing(self) -> Mask | None:
         """Where values are missing, or None if none is."""
@@ -152,7 +177,6 @@ def _unpickled(dtype: DType, data: Array, *rest: Any) -> Vector:
 
 
 _MISSING_VALUE = {Kind.FLOAT: np.nan, Kind.OBJECT: None}
-_BITS_OF_ZERO = 1 << 63
 
 
 def take_all(vectors: Sequence[Vector], route: Mover, complete: bool = False) -> list[Vector]:
@@ -166,7 +190,7 @@ def take_all(vectors: Sequence[Vector], route: Mover, complete: bool = False) ->
             )
         elif vector.dtype is not OBJECT:
             arrays.append((vector.data, -1))  # all bits set is both a NaN and the code -1
-    gaps = route.rows < 0 if needs_gaps and not complete and has_gaps(route.rows) else None
+    gaps = route.gaps() if needs_gaps and not complete else None
     moved = iter(route.gather(arrays))
     taken = []
     for vector in vectors:
@@ -187,10 +211,6 @@ def _objects_at(objects: Array, rows: Positions) -> Array:
 
 def _has_nan(floats: Array) -> bool:
     return _native.bounds((floats, None))[2]
-
-
-def has_gaps(rows: Positions) -> bool:
-    return _native.bounds((rows, None))[0] < _BITS_OF_ZERO
 
 
 class HoldsVector:

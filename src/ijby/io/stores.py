@@ -132,5 +132,5 @@ def _joined(places: Sequence[Array]) -> Array:
 
 def recode(codes: Array, new: Array) -> None:
     """Replaces each code of a string with `new[code]`, in place."""
-    table = np.concatenate([[WORD, EMPTY], new], dtype=np.int32)
+    table = np.concatenate([[WORD, EMPTY], new], dtype=codes.dtype)
     _native.take([(table, 0, codes)], codes, WORD)

@@ -8,6 +8,7 @@ import numpy as np
 
 from ijby.compute.exact import EXACT_INTEGERS
 from ijby.data.dtypes import BOOL, CATEGORY, DATE, FLOAT64, NUMBERS, STR
+from ijby.data.pool import NO_CODE
 from ijby.data.state import Cell
 from ijby.data.vector import Vector
 
@@ -39,7 +40,7 @@ def _text(column: Vector, value: str) -> Cell | None:
     if is_mostly_overwritten(column):
         return None
     pool, codes = column.pool.including([value], keep_distinct=column.dtype is CATEGORY)
-    return codes[0], pool
+    return (codes[0], pool) if len(pool) <= NO_CODE[column.data.itemsize] else None
 
 
 def _missing(column: Vector, value: None) -> Cell | None:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ijby.compute.by_slot import repeated_rows
 from ijby.compute.grouping import find_groups
 from ijby.compute.groups import Runs
 from ijby.compute.intervals import Bounded, Ordering, Term, any_missing, sorted_within
@@ -15,7 +16,6 @@ from ijby.data.arrays import (
     filled,
     gather,
     offsets_of,
-    segment_ids,
     which,
 )
 from ijby.data.frame import Frame
@@ -160,8 +160,7 @@ class Join:
         """A pair of rows for each match. If `guarded`, equal keys give no more than both have."""
         matches, every = self.matches, Rows.between(0, self.other.nrow)
         if isinstance(matches, Matches) and matches.counts is None:
-            i_rows = every if keep_unmatched else matches.matched()
-            return self._selection(Rows.at(i_rows.of(Vector.of(matches.starts)).data), i_rows)
+            return self._selection(*matches.pairs(keep_unmatched))
         if guarded and isinstance(matches, Matches) and not self.options.allow_cartesian:
             self._check_size(matches, keep_unmatched)
         counts = np.maximum(self.counts, 1) if keep_unmatched else self.counts
@@ -175,7 +174,7 @@ class Join:
             rows = gather(self._rows_of(every, tight), expand(self._or_no_row(tight[:-1]), offsets))
         if offsets[-1] == len(counts) and counts.all():
             return self._selection(Rows.at(rows), every)
-        return self._selection(Rows.at(rows), Rows.at(segment_ids(offsets), ascending=True))
+        return self._selection(Rows.at(rows), repeated_rows(offsets))
 
     def _or_no_row(self, starts: Positions) -> Positions:
         return np.where(self.counts > 0, starts, np.int32(-1))

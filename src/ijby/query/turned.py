@@ -6,15 +6,13 @@ value straight to its place in the result.
 
 import numpy as np
 
+from ijby.compute.by_slot import repeated_rows
 from ijby.compute.grouping import slots_of
-from ijby.compute.groups import Groups
 from ijby.compute.intervals import any_missing
 from ijby.compute.matching import Matches, match, search_pays
-from ijby.compute.slots import Labels
-from ijby.data.arrays import NO_POSITIONS, offsets_of, segment_ids
+from ijby.data.arrays import NO_POSITIONS, offsets_of
 from ijby.data.frame import Frame
 from ijby.data.rows import Rows
-from ijby.data.vector import Vector
 from ijby.expr.nodes import is_row_by_row
 from ijby.query.clauses import DEFAULT_ON, let
 from ijby.query.conditions import Pair
@@ -36,8 +34,7 @@ def turned(
     options = query.on or DEFAULT_ON
     matches = match(probes, columns).without(None if options.match_na else any_missing(columns))
     if isinstance(query.j, let):
-        rows = matches.matched()
-        i_rows = Rows.at(rows.of(Vector.of(matches.starts)).data)
+        i_rows, rows = matches.pairs(keep_unmatched=False)
     else:
         rows, i_rows = _in_order_of_i(matches, other.nrow, options.nomatch != "drop")
     selection = JoinSelection(frame, rows, i_rows, join_columns(frame, other, pairs), ())
@@ -68,9 +65,9 @@ def _pays(frame: Frame, other: Frame, pairs: list[Pair], query: Query) -> bool:
 
 def _in_order_of_i(matches: Matches, count: int, keep_unmatched: bool) -> tuple[Rows, Rows]:
     """`matches` has, for each of the table's rows, one of the `count` rows of `i` or none."""
-    groups = Groups(Labels.of(matches.starts, count + 1))
-    sizes = groups.sizes[:-1]
+    groups = matches.probes_by_row(count)
+    sizes = groups.sizes[:count]
     offsets = offsets_of(np.maximum(sizes, 1) if keep_unmatched else sizes, "the join")
     gaps = offsets[:-1][sizes == 0] if keep_unmatched else NO_POSITIONS
-    rows = Rows.placed(groups.places_from(offsets), int(offsets[-1]), gaps)
-    return rows, Rows.at(segment_ids(offsets), ascending=True)
+    starts = np.pad(offsets, (0, groups.count - count), "edge")[:-1]  # the rest go past the end
+    return Rows.placed(groups.places_from(starts), int(offsets[-1]), gaps), repeated_rows(offsets)

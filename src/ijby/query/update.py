@@ -132,6 +132,8 @@ def patch_of(frame: Frame, name: str, rows: Rows, values: Vector) -> Patch:
     if is_mostly_overwritten(column):
         column = text.compact(column)
     if (fit := fitted(values, column)) is not None:
+        if fit.data.dtype != column.data.dtype:  # its pool has outgrown its codes
+            return Patch(where, fit, column.stored_as(fit.data.dtype))
         return Patch(where, fit, None if column is frame.columns[name] else column.copy())
     overwritten = filled(frame.nrow, False, np.bool_)
     overwritten[where] = True

@@ -65,7 +65,7 @@ class ColumnWriter:
             category = text.in_one_pool([levels, category], distinct=True)[1]
         if self._levels is None or len(category.pool) > len(self._levels):
             self._levels = category.pool
-        return category.data
+        return category.codes
 
     def _finish_run(self) -> StoredColumn:
         dtype, like = self._dtype or BOOL, self._like

@@ -49,11 +49,11 @@ class SegmentWriter:
 
     def _add_text(self, vector: Vector) -> None:
         if vector.pool is self._last_pool:
-            entry = self._begun(vector.data)
+            entry = self._begun(vector.codes)
             self._entries.append(self._entries[-1]._replace(end=entry.end, data=entry.data))
             return
         vector = _with_used_strings(vector)
-        entry, pool = self._begun(vector.data), vector.pool
+        entry, pool = self._begun(vector.codes), vector.pool
         text, self._last_pool = pool.bytes[pool.offsets[0] : pool.offsets[-1]], pool
         self._entries.append(
             entry._replace(

@@ -63,6 +63,6 @@ def _possible(vector: Vector) -> Axis:
         return _occurring([vector])
     levels = sequence(len(vector.pool))
     if (missing := vector.missing()) is None:
-        return Axis(vector.data, len(levels), [vector.like(levels)])
+        return Axis(vector.codes, len(levels), [vector.like(levels)])
     places = np.where(missing, np.int32(len(levels)), vector.data)
     return Axis(places, len(levels) + 1, [vector.like(np.append(levels, np.int32(-1)))])

@@ -75,5 +75,5 @@ def _stacked(frame: Frame, names: list[str | None]) -> Vector:
 def _spread(labels: Vector, blocks: Runs) -> Vector:
     """Codes are written out directly, which saves a gather as long as the result."""
     if labels.dtype.is_coded:
-        return labels.like(expand(labels.data, blocks.offsets, step=0))
+        return labels.like(expand(labels.codes, blocks.offsets, step=0))
     return blocks.spread(labels)

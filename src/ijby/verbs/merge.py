@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ijby.compute.by_slot import repeated_rows
 from ijby.compute.exact import concat
 from ijby.compute.grouping import find_groups
 from ijby.compute.keys import keyed
@@ -17,7 +18,6 @@ from ijby.data.arrays import (
     expand,
     filled,
     offsets_of,
-    segment_ids,
     which,
 )
 from ijby.data.dtypes import CATEGORY
@@ -175,7 +175,7 @@ def _all_pairs(x: Frame, y: Frame) -> tuple[Rows, Rows]:
     check_rows(x.nrow * y.nrow, f"the cross merge of {x.nrow:,} x {y.nrow:,} rows")
     offsets = offsets_of(filled(x.nrow, y.nrow, np.int32))
     y_rows = expand(filled(x.nrow, 0, np.int32), offsets)
-    return Rows.at(segment_ids(offsets), ascending=True), Rows.at(y_rows)
+    return repeated_rows(offsets), Rows.at(y_rows)
 
 
 def _joined(x: _Side, y: _Side, pairing: Pairing, options: Options) -> Frame:
@@ -218,15 +218,14 @@ def _check_size(x: _Side, y: _Side, pairing: Pairing) -> None:
 
 def _matched_rows(matches: Matches, keep_unmatched: bool) -> tuple[Rows, Rows]:
     """A row of X and one of Y for each match, in X's order."""
+    if matches.counts is None:
+        y_rows, x_rows = matches.pairs(keep_unmatched)
+        return x_rows, y_rows
     starts, counts = matches.starts, matches.counts
-    if counts is None:
-        x_rows = Rows.between(0, len(starts)) if keep_unmatched else Rows.where(matches.found())
-        return x_rows, Rows.at(starts).then(x_rows)
     if keep_unmatched:
         starts, counts = np.where(counts > 0, starts, np.int32(-1)), np.maximum(counts, 1)
     offsets = offsets_of(counts, "the merge")
-    y_rows = matches.rows_at(expand(starts, offsets))
-    return Rows.at(segment_ids(offsets), ascending=True), Rows.at(y_rows)
+    return repeated_rows(offsets), Rows.at(matches.rows_at(expand(starts, offsets)))
 
 
 def _unmatched(rows: Rows, nrow: int) -> Positions:
