@@ -4,6 +4,8 @@ import bz2
 import gzip
 import io
 import lzma
+import random
+import tarfile
 import zipfile
 from collections.abc import Callable
 from datetime import date
@@ -52,6 +54,49 @@ def test_a_cut_archive_raises(pack: Callable[[bytes], bytes], lost: int, tmp_pat
     path.write_bytes(pack("\n".join(map(str, range(50_000))).encode())[:-lost])
     with pytest.raises(dt.Error, match="truncated"):
         dt.fread(path)
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, lzma.compress])
+@pytest.mark.parametrize("place", [0, 40])
+def test_damage_in_a_later_part_of_an_archive_raises(pack: Callable[[bytes], bytes], place: int):
+    later = bytearray(pack("\n".join(map(str, range(300))).encode()))
+    later[place] ^= 4
+    with pytest.raises(dt.Error, match="damaged"):
+        dt.fread(io.BytesIO(pack(b"a\n1\n") + later))
+
+
+@pytest.mark.parametrize("padding", [4, 1 << 17])
+@pytest.mark.parametrize("is_stored", [False, True])
+def test_xz_is_read_past_its_padding(padding: int, is_stored: bool, tmp_path: Path):
+    # The first part packs into several reads, and the second unpacks into several parts.
+    parts = ["s", random.Random(0).randbytes(100_000).hex(), "x" * 3_000_000]
+    packed = b"".join(lzma.compress(f"{p}\n".encode(), preset=0) + bytes(padding) for p in parts)
+    found = dt.fread(io.BytesIO(packed), into=tmp_path / "table" if is_stored else None)
+    assert found.to_dict() == {"s": parts[1:]}
+
+
+@pytest.mark.parametrize("form", [tarfile.GNU_FORMAT, tarfile.PAX_FORMAT])
+def test_a_tar_archive_is_not_read_as_text(form: int, tmp_path: Path):
+    (member := tmp_path / "table.csv").write_text("a\n1\n")
+    with tarfile.open(path := tmp_path / "t.tgz", "w:gz", format=form) as archive:
+        archive.add(member, name := "a folder with a long name/table.csv")
+    with pytest.raises(dt.Error, match=r"a tar archive.*extractfile"):
+        dt.fread(path)
+    with tarfile.open(path) as archive:
+        assert dt.fread(archive.extractfile(name)).to_dict() == {"a": [1]}
+
+
+@pytest.mark.parametrize("form", ["parquet", "ipc"])
+def test_a_columnar_file_points_to_its_reader(form: str, tmp_path: Path):
+    getattr(dt.DataTable(a=[1]), f"write_{form}")(tmp_path / "table")
+    with pytest.raises(dt.Error, match=f"dt.read_{form}"):
+        dt.fread(tmp_path / "table")
+
+
+def test_utf16_without_its_mark_is_not_called_an_unknown_encoding(tmp_path: Path):
+    content = "a\n1\n".encode("utf-16-le")
+    with pytest.raises(dt.Error, match="encoding= that it was written in"):
+        dt.fread(io.BytesIO(content), encoding="utf-16", into=tmp_path / "table")
 
 
 def test_a_zip_of_several_files_lists_them():

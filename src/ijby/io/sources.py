@@ -1,27 +1,32 @@
-"""The UTF-8 bytes of a path, a file object or some text; and the archives that hold them."""
+"""The UTF-8 bytes of a path, a file object or some text, unpacked and decoded."""
 
 import codecs
 import errno
 import io
 import mmap
 import os
-import re
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Iterable
+from contextlib import closing, suppress
 from typing import IO, Any, TypeAlias
 
 import numpy as np
 
 from ijby.data.arrays import Array
-from ijby.errors import Error, InvalidError, KindError, listed, shown
+from ijby.errors import Error, InvalidError, KindError, shown
+from ijby.io.archives import MAGIC_BYTES, archive_of
 
 Source: TypeAlias = str | os.PathLike[str] | IO[str] | IO[bytes]
 _Bytes: TypeAlias = bytes | mmap.mmap
 
 # Smaller files are read, as each map keeps its file open, and a list may have thousands.
 _MAPPED_BYTES = 1 << 22
-_GZIP_LEVEL = 4
-_MAGIC_BYTES = 10
+
+# The place and the bytes that mark what is easily mistaken for delimited text, and what reads it.
+_OTHER_FORMATS = (
+    (0, b"PAR1\x15", "a Parquet file. Use dt.read_parquet"),
+    (0, b"ARROW1\0", "an Arrow IPC file. Use dt.read_ipc"),
+    (257, (b"ustar\0", b"ustar  \0"), "a tar archive. Pass tarfile.open(path).extractfile(name)"),
+)
 
 
 def load(
@@ -38,12 +43,18 @@ def load(
     if isinstance(content, str):
         content = _as_utf8(content)
     elif isinstance(content, bytes | mmap.mmap):
-        if not (spool and hasattr(source, "read") and isinstance(source.read(0), str)):  # type: ignore[union-attr]
-            content = _recoded(_unpacked(content, name, spool), encoding, name, spool)
+        if not (spool and _gives_text(source)):  # which became UTF-8 as it was spooled
+            content = _unpacked(content, name, spool)
+            _check_format(content, name)
+            content = _recoded(content, encoding, name, spool)
     else:
         raise KindError(f"text= is {shown(content)}; it must be one str. Join lines with '\\n'.")
     skipped = len(codecs.BOM_UTF8) if content[:3] == codecs.BOM_UTF8 else 0
     return np.frombuffer(content, np.uint8)[skipped:], name
+
+
+def _gives_text(source: object) -> bool:
+    return hasattr(source, "read") and isinstance(source.read(0), str)
 
 
 def _as_utf8(text: str) -> bytes:
@@ -110,55 +121,11 @@ def _read(source: object, spool: str | None) -> tuple[Any, str]:
         raise _undecodable(error, "the file", remedy, knows_line=spool is None) from None
 
 
-def _unzip(file: Any) -> Any:
-    import zipfile
-
-    archive = zipfile.ZipFile(file)
-    members = [name for name in archive.namelist() if not re.search("^__MACOSX/|/$", name)]
-    if len(members) != 1:
-        raise InvalidError(
-            f"fread reads a zip archive of one file, and this one holds {listed(members)}. "
-            "Pass the one that you want: fread(zipfile.ZipFile(path).open(name))."
-        )
-    return archive.open(members[0])
-
-
-def _gunzip(file: Any) -> Any:
-    import gzip
-
-    return gzip.open(file)
-
-
-def _by_arrow(codec: str) -> Callable[[Any], Any]:
-    def unpack(file: Any) -> Any:
-        import pyarrow as pa
-
-        return pa.input_stream(file, compression=codec)
-
-    return unpack
-
-
-def _unxz(file: Any) -> Any:
-    import lzma
-
-    return lzma.open(file)
-
-
-# Known by their first bytes, as a file object has no suffix.
-_ARCHIVES: dict[str, tuple[bytes, Callable[[Any], Any]]] = {
-    "zip": (rb"PK(\x03\x04|\x05\x06)", _unzip),
-    "gzip": (rb"\x1f\x8b", _gunzip),
-    "bz2": (rb"BZh[1-9](1AY&SY|\x17rE8P)", _by_arrow("bz2")),
-    "xz": (rb"\xfd7zXZ", _unxz),
-    "zstd": (rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18", _by_arrow("zstd")),
-}
-
-
 def is_plain(path: str, encoding: str) -> bool:
     """Whether a file's bytes are read as they are, with no need to unpack or decode them."""
     with open(path, "rb") as file:
-        head = file.read(_MAGIC_BYTES)
-    return _is_utf8(encoding) and not any(re.match(magic, head) for magic, _ in _ARCHIVES.values())
+        head = file.read(MAGIC_BYTES)
+    return _is_utf8(encoding) and archive_of(head) is None
 
 
 def _is_utf8(encoding: str) -> bool:
@@ -166,49 +133,27 @@ def _is_utf8(encoding: str) -> bool:
 
 
 def _unpacked(content: _Bytes, name: str, spool: str | None) -> _Bytes:
-    for kind, (magic, unpack) in _ARCHIVES.items():
-        if re.match(magic, content[:_MAGIC_BYTES]):
-            try:
-                with unpack(_as_file(content)) as file:
-                    unpacked: _Bytes = _content(file, spool)
-                    return unpacked
-            except (Error, MemoryError, ImportError):
-                raise
-            except Exception as error:  # each library has several errors of its own
-                if getattr(error, "errno", None) == errno.ENOSPC:
-                    raise
-                raise InvalidError(
-                    f"cannot unpack {name}, a {kind} archive: {str(error).rstrip('.')}. "
-                    "If it is damaged or truncated, download or write it again."
-                ) from None
-    return content
+    if (archive := archive_of(content[:MAGIC_BYTES])) is None:
+        return content
+    try:
+        with closing(archive.open(_as_file(content))) as file:
+            unpacked: _Bytes = _content(file, spool)
+            return unpacked
+    except (Error, MemoryError, ImportError):
+        raise
+    except Exception as error:  # each library has several errors of its own
+        if getattr(error, "errno", None) == errno.ENOSPC:
+            raise
+        raise InvalidError(
+            f"cannot unpack {name}, a {archive.kind} archive: {str(error).rstrip('.')}. "
+            "If it is damaged or truncated, download or write it again."
+        ) from None
 
 
-def packer_for(path: str | os.PathLike[str]) -> Callable[[Any], Any]:
-    """What compresses each part of a file with this name. The parts may simply be joined."""
-    match os.path.splitext(os.fsdecode(path))[1].lower():
-        case ".gz":
-            import gzip
-
-            return lambda content: gzip.compress(content, _GZIP_LEVEL, mtime=0)
-        case ".zst":
-            import pyarrow as pa
-
-            return lambda content: pa.compress(content, "zstd")
-        case ".bz2":
-            import bz2
-
-            return bz2.compress
-        case ".xz":
-            import lzma
-
-            return lzma.compress
-        case ".zip":
-            raise InvalidError(
-                f"fwrite does not write zip archives, such as {shown(os.fspath(path))}. End the "
-                "name in .gz or .zst, or pass zipfile.ZipFile(path, 'w').open(name, 'w')."
-            )
-    return memoryview
+def _check_format(content: _Bytes, name: str) -> None:
+    for place, marks, advice in _OTHER_FORMATS:
+        if content[place : place + MAGIC_BYTES].startswith(marks):
+            raise InvalidError(f"{name} is not delimited text, but {advice}.")
 
 
 def _recoded(content: _Bytes, encoding: str, name: str, spool: str | None) -> _Bytes:
@@ -222,6 +167,11 @@ def _recoded(content: _Bytes, encoding: str, name: str, spool: str | None) -> _B
     except UnicodeDecodeError as error:
         remedy = "Give the encoding= that it was written in"
         raise _undecodable(error, name, remedy, knows_line=spool is None) from None
+    except UnicodeError as error:  # such as UTF-16 without the mark of its byte order
+        raise InvalidError(
+            f"cannot decode {name}: {error}. Give the encoding= that it was written in, such as "
+            "'utf-16-le'."
+        ) from None
     except (LookupError, TypeError, ValueError):
         raise InvalidError(
             f"encoding={shown(encoding)} is not one that Python knows. "

@@ -34,6 +34,7 @@ from ijby.errors import (
     listed,
     shown,
 )
+from ijby.io.archives import packer_for
 from ijby.io.atomic import Path, appending, is_stream, replacing
 from ijby.io.delimited import Dialect, File, mark_of
 from ijby.io.footers import FOOTER_LINES
@@ -41,7 +42,7 @@ from ijby.io.forms import Spelling
 from ijby.io.headers import Hints
 from ijby.io.layout import Layout, find_layout
 from ijby.io.lines import HEAD_BYTES, HEAD_LINES, Lines
-from ijby.io.sources import load, packer_for
+from ijby.io.sources import load
 from ijby.progress import Progress
 
 Target: TypeAlias = Path | IO[str] | IO[bytes]
