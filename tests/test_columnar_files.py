@@ -5,6 +5,7 @@ import json
 import os
 import random
 
+import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -164,6 +165,87 @@ def test_an_index_in_a_file_fares_as_in_a_dataframe(path, index):
     assert dt.read_parquet(path).to_dict() == DataTable(frame).to_dict()
     assert DataTable(pa.table(frame)).to_dict() == DataTable(frame).to_dict()
     assert dt.read_parquet(path, "v").names == ("v",)
+
+
+@pytest.mark.parametrize("encoding", ["DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"])
+def test_delta_encoded_text(path, encoding):
+    rows = {"s": ["ab", "ab", None, "ac"] * 9}
+    pq.write_table(pa.table(rows), path, use_dictionary=False, column_encoding=encoding)
+
+    assert_same(dt.read_parquet(path), DataTable(rows))
+
+
+def test_text_that_turns_to_delta_encoding_in_a_later_row_group(path):
+    texts = ["same"] * 2048 + [f"k{row}" for row in range(2048)]
+    options = "format parquet, parquet_version v2, row_group_size 2048"
+    with duckdb.connect() as database:
+        database.register("texts", pa.table({"s": texts}))
+        database.execute(f"copy texts to '{path}' ({options})")
+    metadata = pq.read_metadata(path)
+    encodings = [str(metadata.row_group(at).column(0).encodings) for at in range(2)]
+
+    assert ["DELTA" in each for each in encodings] == [False, True]
+    assert dt.read_parquet(path).to_dict() == {"s": texts}
+
+
+def write_int96(table, path):
+    pq.write_table(table, path, 1, use_deprecated_int96_timestamps=True, store_schema=False)
+
+
+def test_sparks_timestamps_do_not_wrap(path):
+    times = [datetime.datetime(2020, 1, 2, 3), datetime.datetime.max, None, datetime.datetime.min]
+    rows = {"n": [1, 2, 3, 4], "t": times, "nested": [[time] for time in times]}
+    write_int96(pa.table(rows), path)
+
+    assert dt.read_parquet(path).to_dict() == rows
+
+
+def test_int96_keeps_nanoseconds_if_a_row_has_them(path):
+    fine = pa.array([0, None, -1], pa.timestamp("ns"))
+    table = pa.table({"coarse": pa.array([0, None, -1], pa.timestamp("us")), "fine": fine})
+    write_int96(table, path)
+
+    assert_same(dt.read_parquet(path), DataTable(table))
+
+
+@pytest.mark.parametrize(("unit", "steps"), [("ns", [1, 2000]), ("us", [1, 2**57])])
+def test_a_scan_finds_the_unit_of_int96(path, unit, steps):
+    write_int96(table := pa.table({"t": pa.array(steps, pa.timestamp(unit))}), path)
+
+    with override(partition_bytes=1):
+        assert_same(dt.scan(path).collect(), DataTable(table))
+
+
+def test_int96_with_nanoseconds_and_far_years_is_refused(path):
+    table = pa.table({"t": [datetime.datetime(9999, 1, 1, microsecond=123_456)]})
+    options = {"compression": None, "write_statistics": False}
+    pq.write_table(table, path, use_deprecated_int96_timestamps=True, **options)
+    even, odd = (nanoseconds.to_bytes(8, "little") for nanoseconds in (123_456_000, 123_456_789))
+    path.write_bytes(path.read_bytes().replace(even, odd))
+
+    with pytest.raises(dt.Error, match="column 't' has nanoseconds, and also years beyond"):
+        dt.read_parquet(path)
+
+
+@each_format
+def test_columns_of_one_name_must_be_left_out(form, path):
+    write_with_arrow(pa.table([[1], ["x"], [3]], names=["a", "a", "b"]), form, path)
+
+    assert read(form, path, "b").rows() == [(3,)]
+    with pytest.raises(dt.Error, match=r"several columns named 'a'.*columns="):
+        read(form, path)
+
+
+@each_format
+@pytest.mark.skipif(not os.path.isdir("/dev/fd"), reason="a pipe needs a path")
+def test_the_path_of_a_pipe(form, path):
+    write(table := DataTable(x=[1, 2]), form, path)
+    reading, writing = os.pipe()
+    with open(writing, "wb") as pipe:
+        pipe.write(path.read_bytes())
+
+    with open(reading, "rb"):
+        assert_same(read(form, f"/dev/fd/{reading}"), table)
 
 
 def test_polars_reads_our_files_and_we_read_its(path):

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from itertools import accumulate, takewhile
@@ -23,6 +24,7 @@ from ijby.data.rows import Rows
 from ijby.data.vector import Vector
 from ijby.errors import Error, InvalidError, KindError, check_choice, listed, no_such_column, shown
 from ijby.io.atomic import Path, replacing
+from ijby.io.parquet import RowGroups
 from ijby.progress import Progress
 from ijby.settings import current
 
@@ -38,7 +40,6 @@ Source: TypeAlias = Path | IO[bytes] | Remote
 
 _NOTES = b"ijby"
 _CHUNKS_PER_BATCH = 16
-_REPEATING_BELOW = 0.9  # the share of distinct strings in the first chunk of a batch
 
 
 class Sink(NamedTuple):
@@ -185,66 +186,18 @@ def read_parquet(
 ) -> Frame:
     """`pick` chooses the row groups, given pyarrow's open file and its ParquetFile."""
     import pyarrow as pa
-    import pyarrow.parquet as pq
 
     with _opened(source, "Parquet") as file:
-        metadata = (plain := pq.ParquetFile(file)).metadata
-        groups = range(metadata.num_row_groups) if pick is None else pick(file, plain)
-        sizes = [metadata.row_group(at).num_rows for at in range(metadata.num_row_groups)]
-        if sum(sizes) != metadata.num_rows or min(sizes, default=0) < 0:
-            raise pa.ArrowInvalid(f"its row groups do not make up {metadata.num_rows:,} rows")
-        check_rows(nrow := sum(sizes[group] for group in groups), "the table")
-        wanted = _Wanted(schema := plain.schema_arrow, columns)
-        wanted.keep_rows(sizes, groups)
-        leaves = _leaves(plain, wanted.fields)
-        texts = [leaf for at in leaves if arrow.is_text(schema[at].type) for leaf in leaves[at]]
-        chosen = [leaf for at in leaves for leaf in leaves[at]]
-
-        def reader_with(coded: list[int]) -> Any:
-            options = {"read_dictionary": coded, "page_checksum_verification": True}
-            return pq.ParquetFile(file, metadata=metadata, **options).reader
-
-        reader = reader_with(_repeating(reader_with(texts), texts, groups[:1]))
-        with Progress("reading Parquet", nrow, "row") as progress:
-            for group in groups:
-                wanted.add(batch := reader.read_row_group(group, chosen, current.threads > 1))
-                progress.advance(batch.num_rows)
+        stored = RowGroups(file)
+        groups = range(len(stored.sizes)) if pick is None else pick(file, stored.parquet)
+        check_rows(nrow := sum(stored.sizes[group] for group in groups), "the table")
+        wanted = _Wanted(stored.schema if groups else stored.sampled_schema(), columns)
+        wanted.keep_rows(stored.sizes, groups)
+        for table in stored.read(groups, wanted.fields):
+            wanted.add(table)
         if wanted.nrow != nrow:
             raise pa.ArrowInvalid(f"it should have {nrow:,} rows, not {wanted.nrow:,}")
-        return wanted.frame(_sorted_by(metadata))
-
-
-def _leaves(reader: Any, fields: list[int]) -> dict[int, list[int]]:
-    """For the place of each field, Parquet's own columns: a struct has one for each member."""
-    names = reader.schema_arrow.names
-    by_name: dict[str, list[int]] = {}
-    for leaf, parts in enumerate(reader.reader.column_paths):
-        by_name.setdefault(parts[0], []).append(leaf)
-    return {at: by_name.get(names[at], []) for at in fields}
-
-
-def _repeating(reader: Any, texts: list[int], groups: Sequence[int]) -> list[int]:
-    """The text whose first rows repeat. Its codes are quicker to read than to make again.
-
-    The sizes in a column's metadata would tell too, but pyarrow aborts if those are damaged.
-    """
-    if not texts or not groups:
-        return []
-    batch = next(
-        reader.iter_batches(current.chunk_rows, list(groups), texts, use_threads=False), None
-    )
-    columns = zip(texts, () if batch is None else batch.columns, strict=False)
-    return [leaf for leaf, c in columns if len(c.indices.unique()) < _REPEATING_BELOW * len(c)]
-
-
-def _sorted_by(metadata: Any) -> list[str]:
-    """The columns by which the writer says that the rows of the first group ascend."""
-    orders = metadata.row_group(0).sorting_columns if metadata.num_row_groups else ()
-    ascending = takewhile(
-        lambda order: not order.descending and 0 <= order.column_index < metadata.num_columns,
-        orders,
-    )
-    return [metadata.schema.column(order.column_index).path for order in ascending]
+        return wanted.frame(stored.sorted_by())
 
 
 def read_ipc(source: Source, columns: Sequence[str] | str | None) -> Frame:
@@ -275,8 +228,8 @@ def _opened(source: Source, form: str) -> Iterator[Any]:
 
     if isinstance(source, str | os.PathLike):
         name, path = repr(os.fspath(source)), os.path.expanduser(source)
-        open(path, "rb").close()  # Python's errors are the clearer
-        file = pa.OSFile(os.fsencode(path))
+        with open(path, "rb") as own:  # Python's errors are the clearer
+            file = pa.OSFile(os.fsencode(path)) if own.seekable() else pa.BufferReader(own.read())
     elif isinstance(source, Remote):
         name, file = repr(source.name), pa.PythonFile(source.file, "r")
     elif hasattr(source, "read") and not isinstance(source, io.TextIOBase):
@@ -306,6 +259,10 @@ class _Wanted:
         self._names = None if columns is None else _checked_names(columns, known)
         chosen = set(known if self._names is None else self._names)
         self._named = [(name, at) for name, at in named if name in chosen]
+        if twice := [name for name, n in Counter(name for name, _ in self._named).items() if n > 1]:
+            raise InvalidError(
+                f"the file has several columns named {listed(twice)}. Leave them out with columns=."
+            )
         self.fields = sorted(at for _, at in self._named)
         self._chunks: dict[int, list[Any]] = {at: [] for at in self.fields}
         self.nrow = 0
