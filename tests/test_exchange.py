@@ -153,6 +153,15 @@ def test_numbers_leave_without_a_copy():
     assert not own.flags.writeable
 
 
+def test_numpy_is_told_that_a_table_cannot_be_viewed():
+    table = DataTable(x=[1, 2])
+    np.array(table)[0] = 7
+
+    assert np.asarray(table, float).tolist() == [[1.0], [2.0]]
+    with pytest.raises(ValueError, match="must be copied"):
+        np.asarray(table, copy=False)
+
+
 def test_pandas_may_write_to_what_it_is_given():
     moments = [datetime.datetime(2031, 1, 1), datetime.datetime(2031, 1, 2)]
     table = DataTable(i=[1, 2], n=[1, None], t=moments, c=dt.factor(["a", "b"]), s=["a", "b"])
@@ -356,6 +365,19 @@ def test_polars_gets_the_same_instants(zone, there):
 def test_seconds_do_not_wrap_in_polars():
     with pytest.raises(OverflowError, match="In column 't': Polars counts milliseconds"):
         DataTable(t=pa.array([2**62], pa.duration("s"))).to_polars()
+
+
+@pytest.mark.parametrize(
+    "array",
+    [
+        pa.array([Decimal(1)], pa.decimal256(50)),
+        pa.array([(1, 2, 3)], pa.month_day_nano_interval()),
+    ],
+    ids=["panic", "error"],
+)
+def test_a_type_that_polars_lacks_is_named(array):
+    with pytest.raises(dt.Error, match="column 'x': Polars has no type for"):
+        DataTable(x=array).to_polars()
 
 
 def test_a_lazy_frame_is_told_to_collect():

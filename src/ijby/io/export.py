@@ -12,7 +12,7 @@ from ijby.data.dtypes import Kind, datetime_type
 from ijby.data.frame import Frame
 from ijby.data.python import to_list, to_numpy
 from ijby.data.vector import Vector
-from ijby.errors import InvalidError
+from ijby.errors import InvalidError, KindError
 
 
 def to_matrix(frame: Frame) -> Array:
@@ -87,7 +87,13 @@ def to_polars_series(vector: Vector) -> Any:
         return levels.cast(pl.Enum(levels)).gather(codes)
     if dtype.zone and dtype.zone[0] in "+-":  # Polars knows only the zones that have names
         vector = Vector(datetime_type(dtype.unit, _named(dtype.zone)), *vector.numbers)
-    return pl.Series(to_arrow(in_milliseconds(vector, "Polars")))
+    array = to_arrow(in_milliseconds(vector, "Polars"))
+    try:
+        return pl.Series(array)
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):  # a panic is no Exception
+        raise KindError(
+            f"Polars has no type for {dtype}. Convert the column, or leave it out."
+        ) from None
 
 
 def _named(offset: str) -> str:

@@ -11,6 +11,7 @@ from ijby.data.arrays import Array, Positions, aligned
 from ijby.data.frame import Frame, Names
 from ijby.data.state import State
 from ijby.display import table_html, table_text
+from ijby.errors import InvalidError
 from ijby.io import columnar, export, pickling
 from ijby.io.atomic import Path
 
@@ -113,7 +114,9 @@ class Exchange(State):
         columnar.write_ipc(self._frame, path, compression)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        return np.array(self.to_numpy(), dtype, copy=copy)
+        if copy is False:
+            raise InvalidError("a table's columns must be copied into one array. Leave out copy=.")
+        return np.asarray(self.to_numpy(), dtype)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> Any:
         frame = self._frame
