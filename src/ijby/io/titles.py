@@ -39,9 +39,8 @@ def top_at(lines: Lines, head: list[Line], line: Line) -> Top:
 
 def has_quoted_names(lines: Lines, line: Line) -> bool:
     """Whether all its cells are quoted and, but for one above row names, filled."""
-    return line.filled >= line.fields - lines.text(line).startswith('""') and lines.is_all_quoted(
-        line
-    )
+    is_filled = line.filled >= line.fields - lines.text(line).startswith('""')
+    return is_filled and lines.is_all_quoted(line)
 
 
 def usual_width(lines: Lines, head: list[Line]) -> int:
