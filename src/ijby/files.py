@@ -45,6 +45,8 @@ def fread(
 
     It finds the layout, and gives each column the first type that holds all its rows unchanged.
     What the file cannot settle stays text, with a warning. Damage raises, with its line.
+    A large file is mapped, so if another program may shorten it meanwhile, which would end this
+    process, pass `open(path, "rb")`.
 
     `sep`, `dec`, `thousands`, `quote`: the marks. `sep=" "` is any run of spaces; "" is no mark.
     `header`: whether the first line has names. Without, the columns are V1, V2…
