@@ -159,6 +159,57 @@ def test_a_writer_goes_on_after_a_failure_and_agrees_with_the_disk(tmp_path, qui
     assert 0 < failures < 12
 
 
+def disk_dies_after_the_rename(monkeypatch):
+    rename = os.replace
+
+    def fail(*arguments):
+        raise OSError(errno.EIO, "Input/output error")
+
+    def rename_and_die(*paths):
+        rename(*paths)
+        monkeypatch.setattr(os, "fsync", fail)
+        monkeypatch.setattr(manifest, "_content", fail)
+
+    monkeypatch.setattr(os, "replace", rename_and_die)
+
+
+@pytest.mark.parametrize("name", CHANGES)
+def test_an_error_after_the_commit_says_that_the_change_was_made(name, tmp_path):
+    for path in "expected", "table":
+        ledger().save(tmp_path / path)
+    CHANGES[name](tmp_path / "expected")
+    with pytest.MonkeyPatch.context() as patch:
+        disk_dies_after_the_rename(patch)
+        with pytest.raises(OSError, match="has been made, so do not repeat it") as caught:
+            CHANGES[name](tmp_path / "table")
+    assert (caught.value.errno, hasattr(caught.value, "__notes__")) == (errno.EIO, False)
+    assert contents(dt.open(tmp_path / "table")) == contents(dt.open(tmp_path / "expected"))
+
+
+def test_a_writer_keeps_a_commit_that_the_disk_did_not_confirm(tmp_path):
+    table = saved(ledger(), tmp_path)
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(OSError):
+        disk_dies_after_the_rename(patch)
+        table[:, let(v=-1)]
+    assert table[:, f.v.sum()] == -3000
+    with table.transaction():
+        table.set(0, "v", 0)
+        assert dt.open(tmp_path)[:, f.v.sum()] == -3000
+    assert dt.open(tmp_path)[:, f.v.sum()] == -2999
+
+
+def test_an_error_before_the_commit_says_once_that_nothing_changed(tmp_path, monkeypatch):
+    table = saved(ledger(), tmp_path)
+
+    def fail():
+        raise OSError(errno.ENOSPC, "full")
+
+    fail_at(0, fail, monkeypatch)
+    with pytest.raises(OSError) as caught, table.transaction():
+        table[:, let(v=-1)]
+    assert caught.value.__notes__ == [f"The table in {str(tmp_path)!r} is as it was."]
+
+
 def test_all_is_on_the_disk_before_the_manifest_names_it(tmp_path, monkeypatch):
     table, events, sync, rename = saved(ledger(), tmp_path), [], folder._sync, os.replace
     before = segment_files(tmp_path)

@@ -79,7 +79,7 @@ class Folder:
     def commit(self, version: Version, durable: set[str]) -> None:
         """Makes it the table's state, at one stroke. `durable` files are on the disk already.
 
-        If this raises, the state is the one before, unless only the last wait for the disk failed.
+        An error leaves the state as it was. `confirm` must follow.
         """
         if obstacle := self.obstacle:
             raise InvalidError(f"the change to the table was not stored, as {obstacle}.")
@@ -93,7 +93,18 @@ class Folder:
         append_to(draft, encoded(version), is_new=True)
         _sync(draft)
         os.replace(draft, _manifest_in(self.path))
-        _sync(self.path)
+
+    def confirm(self) -> None:
+        """Waits until the last commit would outlive a power cut. An error does not undo it."""
+        try:
+            _sync(self.path)
+        except OSError as error:
+            raise OSError(
+                error.errno,
+                f"the change to the table in {shown(self.path)} has been made, so do not repeat "
+                f"it. But the disk did not confirm it ({error.strerror}), and a power cut may "
+                "undo it. Check the disk, or save the table to another.",
+            ) from None
 
     def files(self) -> set[str]:
         return set(filter(_is_ours, os.listdir(self.path)))

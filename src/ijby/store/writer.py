@@ -43,6 +43,7 @@ class Writer:
         with replacing(path) as folder, explaining_shortage():
             version = _stored(folder, make())
             folder.commit(version, durable=set())
+            folder.confirm()
             return Writer(folder, version)
 
     @property
@@ -96,18 +97,21 @@ class Writer:
         if version != before or list(version.columns) != list(before.columns):
             self.folder.commit(version, durable=before.files())
             self._committed = version
+            self.folder.confirm()
 
     @contextmanager
     def _recovering(self) -> Iterator[None]:
-        """After a failure, only the disk knows whether a commit took place."""
+        """After Ctrl-C, only the disk knows whether a commit took place."""
+        before = self._committed
         try:
             yield
         except BaseException as error:
             with suppress(Error, OSError):
                 if self.folder.obstacle is None:
-                    before, self._committed = self._committed, read_version(self.folder.path)
+                    self._committed = read_version(self.folder.path)
                     self._sweep()
-                    if isinstance(error, OSError) and encoded(before) == encoded(self._committed):
+                    is_undone = self._draft is None and encoded(before) == encoded(self._committed)
+                    if isinstance(error, OSError) and is_undone:
                         error.add_note(f"The table in {self.folder.path!r} is as it was.")
             raise
         self._sweep()
