@@ -213,7 +213,9 @@ def test_an_error_before_the_commit_says_once_that_nothing_changed(tmp_path, mon
 def test_all_is_on_the_disk_before_the_manifest_names_it(tmp_path, monkeypatch):
     table, events, sync, rename = saved(ledger(), tmp_path), [], folder._sync, os.replace
     before = segment_files(tmp_path)
-    monkeypatch.setattr(folder, "_sync", lambda path: (events.append(Path(path).name), sync(path)))
+    monkeypatch.setattr(
+        folder, "_sync", lambda path, **how: (events.append(Path(path).name), sync(path, **how))
+    )
     monkeypatch.setattr(os, "replace", lambda *paths: (events.append("rename"), rename(*paths)))
 
     table[:, let(w=f.v + 1)]

@@ -1,8 +1,10 @@
 """The one writer of a table's folder: its lock, its commits, and the removal of unneeded files."""
 
+import errno
 import os
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 
 from ijby.errors import InvalidError, KindError, listed, shown
 from ijby.store.manifest import MANIFEST, MARK, SEGMENT_NAME, Version, encoded
@@ -10,6 +12,8 @@ from ijby.store.pages import SUFFIX, append_to, is_plain_file
 
 _LOCK = "writer.lock"
 _DRAFT = MANIFEST + ".new"
+# How file systems say that they have no such kind of sync, as shared folders often have not.
+_NO_SUCH_SYNC = (errno.EINVAL, errno.ENOTSUP, errno.ENOTTY)
 
 
 def located(path: object) -> str:
@@ -27,16 +31,34 @@ def _is_ours(name: str) -> bool:
     return name == _DRAFT or (suffix == SUFFIX and SEGMENT_NAME.fullmatch(stem) is not None)
 
 
-def _sync(path: str) -> None:
-    """Waits until a file, or the list of a folder's files, is on the disk."""
-    is_folder = os.path.isdir(path)
-    if is_folder and os.name == "nt":  # which cannot open one
+def _sync(path: str, flush_drive: bool = True) -> None:
+    """Waits until a file, or the list of a folder's files, is on the disk.
+
+    On macOS, fsync leaves them in the drive's cache. One flush of that serves all earlier syncs.
+    """
+    is_folder, is_windows = os.path.isdir(path), sys.platform == "win32"
+    if is_folder and is_windows:  # which cannot open one, and syncs only what is open for writing
         return
-    descriptor = os.open(path, os.O_RDONLY if is_folder else os.O_WRONLY)
+    descriptor = os.open(path, os.O_WRONLY if is_windows else os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        with _where_supported() if is_folder else nullcontext():
+            os.fsync(descriptor)
+        if sys.platform == "darwin" and flush_drive:
+            import fcntl
+
+            with _where_supported():
+                fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
     finally:
         os.close(descriptor)
+
+
+@contextmanager
+def _where_supported() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in _NO_SUCH_SYNC:
+            raise
 
 
 class Folder:
@@ -76,6 +98,14 @@ class Folder:
         if self._is_held:
             self._lock.release()
 
+    def discard(self) -> None:
+        """Closes it, and removes it if it holds only the lock."""
+        with suppress(OSError):  # on Windows, where closing removes the lock instead
+            os.remove(self._lock.lock_file)
+        self.close()
+        with suppress(OSError):
+            os.rmdir(self.path)
+
     def commit(self, version: Version, durable: set[str]) -> None:
         """Makes it the table's state, at one stroke. `durable` files are on the disk already.
 
@@ -85,8 +115,8 @@ class Folder:
             raise InvalidError(f"the change to the table was not stored, as {obstacle}.")
         if new := version.files() - durable:
             for name in new:
-                _sync(os.path.join(self.path, name))
-            _sync(self.path)
+                _sync(os.path.join(self.path, name), flush_drive=False)
+            _sync(self.path, flush_drive=False)
         draft = os.path.join(self.path, _DRAFT)
         with suppress(FileNotFoundError):
             os.remove(draft)
@@ -137,7 +167,8 @@ def replacing(path: str) -> Iterator[Folder]:
         before, files = folder.manifest(), folder.files()
         try:
             if is_new:
-                _sync(os.path.dirname(path))
+                with suppress(PermissionError):  # a parent that may not be listed
+                    _sync(os.path.dirname(path), flush_drive=False)
             yield folder
         except BaseException:
             if folder.manifest() == before:
@@ -145,10 +176,9 @@ def replacing(path: str) -> Iterator[Folder]:
             raise
     except BaseException:
         if is_new and folder.manifest() is None:
-            with suppress(OSError):
-                os.remove(os.path.join(path, _LOCK))
-                os.rmdir(path)
-        folder.close()
+            folder.discard()
+        else:
+            folder.close()
         raise
 
 

@@ -55,9 +55,18 @@ class Pages:
         path = os.path.join(self.folder, self.name + SUFFIX)
         if not is_plain_file(path):
             raise self.damage("is a link, or no file")
-        with pa.memory_map(path) as file:
-            first = file.read_buffer(1)  # as to ask for all would have the system read ahead
-            return first.parent if len(first) else first
+        try:
+            with pa.memory_map(os.fsencode(path)) as file:  # Arrow takes any str to be UTF-8
+                first = file.read_buffer(1)  # as to ask for all would have the system read ahead
+                return first.parent if len(first) else first
+        except OSError as error:
+            if error.errno is None:  # it was opened, and then not mapped
+                error.add_note(
+                    f"Every file of the table in {shown(self.folder)} must be mapped. Raise the "
+                    "limit on addresses (ulimit -v) or on mappings (vm.max_map_count), or move "
+                    "the table to a local disk."
+                )
+            raise
 
     def damage(self, problem: str) -> InvalidError:
         where = "a segment in its manifest" if self.is_inline else self.name + SUFFIX
