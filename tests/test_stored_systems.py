@@ -1,6 +1,7 @@
 """Stored tables on file systems, and under limits, that are not the usual ones."""
 
 import errno
+import io
 import os
 import stat
 import sys
@@ -13,6 +14,7 @@ from storage import saved, segment_files
 
 import ijby as dt
 from ijby import DataTable, f, let
+from ijby.data import memory
 from ijby.store import folder
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's names and limits")
@@ -127,3 +129,69 @@ def test_a_file_that_cannot_be_mapped_is_explained(tmp_path, monkeypatch):
     monkeypatch.setattr(pa, "memory_map", fail)
     with pytest.raises(OSError, match="ulimit -v"):
         dt.open(tmp_path)
+
+
+V1, V2 = "/sys/fs/cgroup/memory", "/sys/fs/cgroup"
+SYSTEMS = {
+    "no limit": (
+        1_024_000,
+        {
+            "/proc/self/cgroup": "4:memory:/\n0::/job\n",
+            f"{V1}/memory.limit_in_bytes": "9223372036854771712\n",
+            f"{V2}/job/memory.max": "max\n",
+        },
+    ),
+    "a container": (
+        700,
+        {
+            "/proc/self/cgroup": "0::/\n",
+            f"{V2}/memory.max": "1000\n",
+            f"{V2}/memory.stat": "anon 300\nfile 650\n",
+        },
+    ),
+    "a step of a job": (
+        400,
+        {
+            "/proc/self/cgroup": "0::/job/step\n",
+            f"{V2}/job/memory.max": "1000\n",
+            f"{V2}/job/memory.stat": "anon 600\n",
+            f"{V2}/job/step/memory.max": "900\n",
+            f"{V2}/job/step/memory.stat": "anon 100\n",
+        },
+    ),
+    "a container of version 1, which sees its own group as the root": (
+        800,
+        {
+            "/proc/self/cgroup": "5:cpu,cpuacct:/docker/a\n4:memory:/docker/a\n0::/\n",
+            f"{V1}/memory.limit_in_bytes": "1000\n",
+            f"{V1}/memory.stat": "rss 50\ntotal_rss 200\ntotal_rss_huge 0\n",
+        },
+    ),
+    "a limit with no statistics": (
+        1000,
+        {"/proc/self/cgroup": "0::/\n", f"{V2}/memory.max": "1000\n"},
+    ),
+    "a process whose name is cut within a letter": (
+        2952,
+        {
+            "/proc/self/limits": "Max data size    5000    unlimited    bytes\n",
+            "/proc/self/status": "Name:\tcaf\xc3\nVmData:\t   2 kB\n",
+        },
+    ),
+}
+
+
+@linux_only
+@pytest.mark.parametrize("name", SYSTEMS)
+def test_the_memory_that_is_left(name, monkeypatch):
+    expected, files = SYSTEMS[name]
+    files = files | {"/proc/meminfo": "MemFree:  10 kB\nMemAvailable:   1000 kB\n"}
+
+    def opened(path, mode="r"):
+        if path not in files:
+            raise FileNotFoundError(path)
+        file = io.BytesIO(files[path].encode("latin-1"))
+        return file if "b" in mode else io.TextIOWrapper(file, "utf-8")
+
+    monkeypatch.setattr(memory, "open", opened, raising=False)
+    assert memory.spare_bytes() == expected
