@@ -8,7 +8,8 @@ from typing import BinaryIO, TypeAlias
 
 Path: TypeAlias = str | os.PathLike[str]
 
-_OPEN_FILES = ("/dev/stdout", "/dev/stderr", "/dev/fd/")
+_OPEN_FILES = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
+_ACCESS_LIST = "system.posix_acl_access"
 
 
 def is_stream(path: Path) -> bool:
@@ -25,7 +26,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     Links to `path` are followed, and its permissions kept. The disk is not waited for.
     """
     path = os.path.expanduser(os.fsdecode(path))
-    if is_stream(path):
+    if is_stream(path) or not os.path.basename(path):  # `open` refuses a path that ends in a slash
         with open(path, "ab") as stream:
             yield stream
         return
@@ -36,14 +37,20 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     try:
         with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             if old is not None:
-                _copy_access(old, temporary)
+                _copy_access(target, old, temporary)
             yield file
         os.replace(temporary, target)
     except BaseException as error:
         with suppress(OSError):
             os.remove(temporary)
         if isinstance(error, OSError) and error.filename == temporary:
-            raise OSError(error.errno, error.strerror, path) from None
+            named = OSError(error.errno, error.strerror, path)
+            if old is not None:
+                named.add_note(
+                    "The file may be written, but it could not be replaced by a new one in its "
+                    "folder. Get the right to change the folder, or write to another path."
+                )
+            raise named from None
         raise
 
 
@@ -74,9 +81,13 @@ def _status_if_writable(path: str) -> os.stat_result | None:
     return os.stat(path)
 
 
-def _copy_access(old: os.stat_result, path: str) -> None:
+def _copy_access(source: str, old: os.stat_result, path: str) -> None:
     if hasattr(os, "chown"):
         with suppress(OSError):  # only a member may give a file to a group, and root to a user
             os.chown(path, -1, old.st_gid)
             os.chown(path, old.st_uid, -1)
-    os.chmod(path, stat.S_IMODE(old.st_mode))
+    if hasattr(os, "getxattr"):
+        with suppress(OSError):  # if it has a list, the mode alone would give its group too much
+            os.setxattr(path, _ACCESS_LIST, os.getxattr(source, _ACCESS_LIST))
+    with suppress(PermissionError):  # FAT and some shared folders have one mode for all files
+        os.chmod(path, stat.S_IMODE(old.st_mode))
