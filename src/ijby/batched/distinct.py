@@ -97,7 +97,7 @@ def _subject(node: Node) -> Node | None:
     return node.args[0] if is_unique and node.args[1].args == node.args[:1] else None
 
 
-def without_rows(plan: Plan) -> Plan:
+def with_distinct_known(plan: Plan) -> Plan:
     """If all of `j` is `unique` or `uniqueN`, a plan that has those values and needs no row."""
     query = plan.query
     if query.by is not None or not any(map(_subject, roots_of_j(query))) or not _can_scan(plan):

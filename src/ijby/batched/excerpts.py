@@ -11,6 +11,8 @@ from ijby.data.frame import Frame
 from ijby.data.rows import Rows
 from ijby.data.vector import Vector
 from ijby.progress import Progress
+from ijby.query.scope import Scope, Wrap
+from ijby.query.selection import Selection
 
 
 class Excerpt(Frame):
@@ -55,6 +57,10 @@ class Excerpt(Frame):
     def none(self) -> "Excerpt":
         """With no rows: only names and types."""
         return self.part(0, 0)
+
+    def empty_scope(self, wrap: Wrap) -> Scope:
+        """In which to expand names and find types, without reading a row."""
+        return Scope(Selection.everything(self.none()), wrap)
 
     def parts(self, step: int, label: str) -> Iterator["Excerpt"]:
         """At least one. `label` is what a progress bar calls the work."""

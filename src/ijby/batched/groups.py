@@ -10,13 +10,7 @@ import numpy as np
 from ijby.batched.excerpts import Excerpt, at_positions
 from ijby.batched.merging import batches_of, reduced
 from ijby.batched.narrowing import narrowed, scanned
-from ijby.batched.needs import (
-    are_local,
-    names_in,
-    roots_of_having,
-    roots_of_j,
-    rows_at_once,
-)
+from ijby.batched.needs import are_local, names_in, roots_of_having, roots_of_j, rows_at_once
 from ijby.batched.plan import Form, Plan
 from ijby.batched.search import Stretches
 from ijby.compute.compare import of_one_family
@@ -40,7 +34,6 @@ from ijby.query.grouped import named_groups
 from ijby.query.join import Join
 from ijby.query.rows import as_table
 from ijby.query.scope import Scope
-from ijby.query.selection import Selection
 
 _NUMBERS = {"GRP", "NGRP"}
 
@@ -63,12 +56,10 @@ def group_batches(plan: Plan) -> GroupBatches | None:
         if plan.form is not Form.JOIN or not is_apart or plan.rows.nrow <= most:
             return None
         return GroupBatches(_of_i(plan, most), "batches of the rows of i", False)
+    if plan.form is Form.JOIN:
+        return None
     with in_clause(type(query.by).__name__):
-        nodes = (
-            named_groups(query.by, Scope(Selection.everything(plan.rows.none()), plan.wrap))[1]
-            if plan.form is not Form.JOIN
-            else []
-        )
+        nodes = named_groups(query.by, plan.rows.empty_scope(plan.wrap))[1]
     if not nodes or not are_local(nodes) or names_in(roots_of_having(query), frame) & _NUMBERS:
         return None
     names = [node.op if node.kind is Kind.COLUMN else None for node in nodes]

@@ -70,10 +70,8 @@ def batches_of_i(plan: Plan) -> Batches:
 
 def _joined_parts(plan: Plan) -> Iterator[Selection]:
     """The matches in each part, and at last the rows of `i` that had none."""
-    unmatched, query = (
-        np.ones(as_table(plan.query.i)[0].nrow, np.bool_),
-        plan.joining(nomatch="drop"),
-    )
+    unmatched = np.ones(as_table(plan.query.i)[0].nrow, np.bool_)
+    query = plan.joining(nomatch="drop")
     for part in plan.parts("joining"):
         selection = run.selection_of(part, query, plan.wrap)
         assert isinstance(selection, JoinSelection)
@@ -86,11 +84,11 @@ def _joined_parts(plan: Plan) -> Iterator[Selection]:
 
 
 def _guarded(plan: Plan, selections: Iterable[Selection]) -> Iterator[Selection]:
-    is_unequal = any(condition.op != "==" for condition in plan.options.conditions)
+    """Applies the limit on a join's rows to all its batches together."""
     most, count = plan.rows.table_rows + as_table(plan.query.i)[0].nrow, 0
     for selection in selections:
         count += selection.rows.count
-        if count > most and not (is_unequal or plan.options.allow_cartesian):
+        if count > most and plan.is_equal_join and not plan.options.allow_cartesian:
             raise LimitError(
                 f"the join would give more than the {most:,} rows of the two tables. Remove the "
                 "repeats from i with .unique(), or say on(..., allow_cartesian=True)."
@@ -199,9 +197,9 @@ def reduced(batches: Batches, clause: by | None, nodes: Sequence[Node], wrap: Wr
             )
         if selection.rows.count:
             parts.append(_begun(scope, nodes, batches.are_in_order))
-        if sum(part.size for part in parts[1:]) > max(
-            parts[0].size if parts else 0, current.batch_rows // 4
-        ):
+        # Not before the new parts outweigh the first, so that merging takes linear time in all.
+        waiting = sum(part.size for part in parts[1:])
+        if waiting > current.batch_rows // 4 and waiting > parts[0].size:
             parts = [_merged(parts, nodes)]
     keys, states, _, _ = _merged(parts, nodes) if parts else _begun(scope, nodes, True)
     with in_clause("j"):

@@ -72,7 +72,7 @@ def _sliced(plan: Plan, span: range) -> Plan:
 
 
 def _picked_by(plan: Plan, node: Node) -> Plan:
-    frame, nothing = plan.rows.whole, Scope(Selection.everything(plan.rows.none()), plan.wrap)
+    frame, nothing = plan.rows.whole, plan.rows.empty_scope(plan.wrap)
     run.check_use_of_n(frame, plan.query, [node])
     if isinstance(expanded := nothing.expand(node), Node):
         everything = plan.of_all(plan.rows)
@@ -136,11 +136,10 @@ def _searched(plan: Plan) -> Plan:
 def _of_join(plan: Plan, i: Any) -> Plan:
     """With another library's table converted once, and not for each batch."""
     query = plan.query.but(i=i if isinstance(i, J) else plan.wrap(as_frame(i)))
-    sides = [condition.left for condition in plan.options.conditions]
-    is_local = are_local(sides) and plan.options.validate in (None, "m:m")
-    is_equal = all(condition.op == "==" for condition in plan.options.conditions)
-    only_of_i = plan.options.validate == "m:1" and is_equal and are_local(sides)
-    return Plan(plan.rows, query, Form.JOIN if is_local or only_of_i else Form.OTHER, plan.wrap)
+    validate = plan.options.validate
+    checks_only_i = validate in (None, "m:m") or (validate == "m:1" and plan.is_equal_join)
+    is_local = checks_only_i and are_local(condition.left for condition in plan.options.conditions)
+    return Plan(plan.rows, query, Form.JOIN if is_local else Form.OTHER, plan.wrap)
 
 
 def _near_matches(plan: Plan) -> Plan:

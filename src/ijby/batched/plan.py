@@ -35,6 +35,10 @@ class Plan(NamedTuple):
         return self.query.on or DEFAULT_ON
 
     @property
+    def is_equal_join(self) -> bool:
+        return all(condition.op == "==" for condition in self.options.conditions)
+
+    @property
     def width(self) -> float:
         """Of the columns that the query reads. A join may be on the key without naming it."""
         return query_width(self.rows, self.query) + 8 * (self.form is Form.JOIN)

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from ijby.batched.distinct import with_levels_known, without_rows
+from ijby.batched.distinct import with_distinct_known, with_levels_known
 from ijby.batched.groups import GroupBatches, group_batches
 from ijby.batched.merging import batches_of, batches_of_i, merged
 from ijby.batched.narrowing import check_room, narrowed, scanned
-from ijby.batched.needs import are_local, full_width, roots_of_i, roots_of_j
+from ijby.batched.needs import are_local, full_width, roots_of_by, roots_of_i, roots_of_j
 from ijby.batched.plan import Form, Plan
 from ijby.data.arrays import check_rows
 from ijby.data.deferred import Excerpted, Stored, loaded, rows_per_batch
@@ -21,9 +21,8 @@ from ijby.query import run
 from ijby.query.batches import stacked
 from ijby.query.clauses import J, on
 from ijby.query.parse import ALL, Query
-from ijby.query.scope import Scope, Wrap
+from ijby.query.scope import Wrap
 from ijby.query.select import expanded, items_of
-from ijby.query.selection import Selection
 from ijby.query.trace import counted
 
 
@@ -43,7 +42,7 @@ def read(frame: Frame, query: Query, wrap: Wrap) -> Any:
 def _answer(plan: Plan) -> tuple[Any, str]:
     if (result := _view(plan)) is not None:
         return result, "columns left where they are"
-    plan = without_rows(with_levels_known(plan))
+    plan = with_distinct_known(with_levels_known(plan))
     if (result := _reduced(plan)) is not NotImplemented:
         return result, "reductions merged over batches"
     if plan.is_long and (batches := group_batches(plan)) is not None:
@@ -59,15 +58,12 @@ def _view(plan: Plan) -> Frame | Vector | None:
         return None
     stop = start + plan.rows.nrow
     if query.j is None:
-        return Frame({name: v.read(start, stop) for name, v in frame.columns.items()}, frame.key)
-    nothing = plan.rows.none()
+        return _range_of(frame, start, stop)
     with in_clause("j"):
-        items = expanded(items_of(query.j).items, Scope(Selection.everything(nothing), plan.wrap))[
-            0
-        ]
+        items = expanded(items_of(query.j).items, plan.rows.empty_scope(plan.wrap))[0]
     if not items or any(node.kind is not Kind.COLUMN for _, node in items):
         return None
-    form = run.read(nothing, query, plan.wrap)
+    form = run.read(plan.rows.none(), query, plan.wrap)
     vectors = [frame.columns[node.op].read(start, stop) for _, node in items]
     if not isinstance(form, Frame):
         return vectors[0]
@@ -79,15 +75,13 @@ def _reduced(plan: Plan) -> Any:
     if query.j is None or (query.by is not None and query.by.each_i):
         return NotImplemented
     if plan.is_long and plan.splits:
-        batches, empty = (
-            batches_of(plan),
-            plan.joining(nomatch="drop") if plan.form is Form.JOIN else query,
-        )
+        batches = batches_of(plan)
+        empty = plan.joining(nomatch="drop") if plan.form is Form.JOIN else query
     elif not plan.is_long and (other := _long_i(plan)) is not None:
-        batches, empty = batches_of_i(plan), query.but(i=plan.wrap(_without_rows(other)))
+        batches, empty = batches_of_i(plan), query.but(i=plan.wrap(_range_of(other, 0, 0)))
     else:
         return NotImplemented
-    if not are_local(node for _, node in (query.by.items if query.by else ())):
+    if not are_local(roots_of_by(query)):
         return NotImplemented
     run.check_use_of_n(plan.rows, query, (node for node in roots_of_j(query) if node.args))
     if query.by is None and query.having is not None:
@@ -106,8 +100,8 @@ def _long_i(plan: Plan) -> Frame | None:
     return other if is_long and is_plain and are_local(roots_of_i(plan.query)) else None
 
 
-def _without_rows(frame: Frame) -> Frame:
-    return Frame({name: vector.read(0, 0) for name, vector in frame.columns.items()}, frame.key)
+def _range_of(frame: Frame, start: int, stop: int) -> Frame:
+    return Frame({name: v.read(start, stop) for name, v in frame.columns.items()}, frame.key)
 
 
 def _stacked(batches: GroupBatches) -> Frame:

@@ -90,14 +90,12 @@ def _written(plan: Plan) -> Written:
     return written_by(plan.rows, lambda table: run.write(table, plan.query), plan.wrap)
 
 
-def without_rows(frame: Frame, query: Query, wrap: Wrap) -> Iterator[Frame] | None:
+def kept_rows(frame: Frame, query: Query, wrap: Wrap) -> Iterator[Frame] | None:
     """The rows that `i` does not pick, in batches. None if that is known to be all of them."""
     plan = narrowed(frame, query, wrap)
     plan = scanned(plan, current.batch_rows if plan.splits else None)
-    parts, rows = (
-        Excerpt.all_of(frame).parts(rows_per_batch(full_width(frame)), "deleting"),
-        plan.rows,
-    )
+    parts = Excerpt.all_of(frame).parts(rows_per_batch(full_width(frame)), "deleting")
+    rows = plan.rows
     if plan.splits and isinstance(rows.origin, int) and rows.nrow:
         return (_less(part, _picked(plan, _overlap(part, rows))) for part in parts)
     check_room(rows.nrow, 8)

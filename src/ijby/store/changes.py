@@ -113,12 +113,11 @@ def _patched(folder: str, frame: Frame, found: Update, replaces: bool) -> dict[s
     for rows, changed in found.batches:
         for name, values in changed.items():
             with in_column(name):
-                base = (
-                    columns[name]
-                    if name in columns
-                    else _base(folder, frame, name, values, replaces)
+                if name not in columns:
+                    columns[name] = _base(folder, frame, name, values, replaces)
+                columns[name] = overlaid(
+                    columns[name], rows.positions, values, keeps_type=not replaces
                 )
-                columns[name] = overlaid(base, rows.positions, values, keeps_type=not replaces)
     return {name: tidied(column) for name, column in columns.items()}
 
 
@@ -164,7 +163,7 @@ def after_append(frame: Frame, more: Frame) -> Frame:
 
 
 def after_delete(folder: str, frame: Frame, query: Query, wrap: Wrap) -> Frame:
-    kept = writing.without_rows(frame, query, wrap) if frame.columns else None
+    kept = writing.kept_rows(frame, query, wrap) if frame.columns else None
     return frame if kept is None else Frame(of_batches(folder, kept).columns, frame.key)
 
 
@@ -214,7 +213,7 @@ def after_setkey(folder: str, frame: Frame, key: Names, wrap: Wrap) -> Frame:
 
 def after_setorder(folder: str, frame: Frame, rule: Node, wrap: Wrap) -> Frame | None:
     """None if the order is by something that needs all the rows at once."""
-    expanded = Scope(Selection.everything(Excerpt.all_of(frame).none()), wrap).expand(rule)
+    expanded = Excerpt.all_of(frame).empty_scope(wrap).expand(rule)
     assert isinstance(expanded, Node)
     if not are_local(expanded.args):
         return None
