@@ -19,12 +19,12 @@ from pathlib import Path
 from random import Random
 
 import numpy as np
-from storage import contents
+from storage import contents, rewrite
 
 import ijby as dt
 from ijby import _native, by, f, let, on
 from ijby.settings import override
-from ijby.store import manifest, pages
+from ijby.store import pages
 
 HERE = Path(__file__).parent
 TOKENS = [
@@ -99,8 +99,8 @@ def forged_segment(random, entry, content):
     return bytes(content)
 
 
-def forge(random, folder):
-    table = json.loads((folder / "table.ijby").read_bytes().partition(b"\n")[2])
+def forge(random, folder, table):
+    """Changes one column, in the manifest's `table` or in its files, and returns its name."""
     column = random.choice(table["columns"] + table["indices"])
     overlays, levels = itertools.chain(*column.get("overlays", ())), column.get("levels")
     entry = random.choice([*column["extents"], *overlays, *[levels] * bool(levels)])
@@ -115,14 +115,13 @@ def forge(random, folder):
     else:
         file = folder / f"{entry['name']}.segment"
         file.write_bytes(forged_segment(random, entry, file.read_bytes()))
-    body = json.dumps(table).encode()
-    (folder / "table.ijby").write_bytes(manifest._head(body) + body)
     return column.get("name")
 
 
 def stored(random):
     with tempfile.TemporaryDirectory() as temporary:
-        name = forge(random, folder := shutil.copytree(HERE / "stored" / "1", Path(temporary, "t")))
+        folder = shutil.copytree(HERE / "stored" / "1", Path(temporary, "t"))
+        name = rewrite(folder, lambda table: forge(random, folder, table))
         with suppress(dt.Error), override(batch_rows=random.choice([100, 1 << 22])):
             table = dt.open(folder)
             name = name if name in table else "date"

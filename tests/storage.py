@@ -2,6 +2,7 @@
 
 import datetime
 import decimal
+import json
 import math
 import os
 import tempfile
@@ -13,6 +14,7 @@ from hypothesis import strategies as st
 from strategies import TYPES, column, notable
 
 import ijby as dt
+from ijby.store import manifest
 
 # The keywords of `ijby.settings.override`, with which a few rows take many batches and passes.
 batchings = st.sampled_from(
@@ -97,5 +99,14 @@ def segment_files(path):
 def named_files(path):
     """The files that the manifest refers to."""
     with open(os.path.join(path, "table.ijby")) as file:
-        manifest = file.read()
-    return [name for name in segment_files(path) if name.removesuffix(".segment") in manifest]
+        text = file.read()
+    return [name for name in segment_files(path) if name.removesuffix(".segment") in text]
+
+
+def rewrite(path, change):
+    """Changes the manifest as a forger would, with a checksum to match."""
+    table = json.loads((path / "table.ijby").read_bytes().partition(b"\n")[2])
+    result = change(table)
+    body = json.dumps(table).encode()
+    (path / "table.ijby").write_bytes(manifest._head(body) + body)
+    return result

@@ -3,7 +3,6 @@
 import errno
 import gc
 import itertools
-import json
 import os
 import shutil
 import signal
@@ -15,7 +14,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from storage import contents, every_type, named_files, saved, segment_files
+from storage import contents, every_type, named_files, rewrite, saved, segment_files
 
 import ijby as dt
 from ijby import DataTable, J, _native, by, f, let, on
@@ -374,14 +373,6 @@ def test_a_lookup_that_damage_misleads_raises(tmp_path):
     assert dt.open(tmp_path)[J(10)].rows() == [(10,)]
     with pytest.raises(dt.Error, match="fails its checksum"):
         dt.open(tmp_path)[J(90_000)]
-
-
-def rewrite(path, change):
-    """Changes the manifest as a forger would, with a checksum to match."""
-    table = json.loads((path / "table.ijby").read_bytes().partition(b"\n")[2])
-    change(table)
-    body = json.dumps(table).encode()
-    (path / "table.ijby").write_bytes(manifest._head(body) + body)
 
 
 @given(st.data())
