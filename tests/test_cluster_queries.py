@@ -4,7 +4,9 @@ from itertools import pairwise
 
 import dask
 import numpy as np
+import pyarrow as pa
 import pytest
+from dask.sizeof import sizeof
 from dask.task_spec import Task
 from hypothesis import given
 from hypothesis import strategies as st
@@ -294,6 +296,26 @@ def test_a_lookup_or_a_head_touches_few_partitions(tasks):
     tasks.clear()
     table.collect()
     assert tasks.count("select") == 10
+
+
+@pytest.mark.parametrize("cell", [str, str.encode, lambda text: list(text.encode())])
+def test_a_partition_is_about_as_large_as_it_tells_dask(cell):
+    cells = [cell(f"{n:01000}") for n in range(400)]
+    table = dt.distribute(DataTable(pa.table({"n": range(400), "cell": cells})), 2)
+    assert sizeof(table._step().whole().ask("fetch", lambda part: part)) > 400_000
+
+    few = table[f.n % 200 == 7]
+    for part in few._step().whole().ask("fetch", lambda part: part):
+        vector = part.frame.columns["cell"]
+        assert len(vector.pool if cell is str else vector.carried) == 1
+    assert few["cell"].collect().to_list() == [cells[7], cells[207]]
+
+
+def test_objects_count_towards_the_size_of_a_side(tasks):
+    table = dt.distribute(DataTable(k=range(50), o=[(k,) * 500 for k in range(50)]), 2)
+    with override(broadcast_bytes=50_000):
+        assert table[table, on("k")].collect()["k"].to_list() == list(range(50))
+    assert "shuffle" in tasks
 
 
 def test_nothing_runs_until_it_is_asked_for(tasks):

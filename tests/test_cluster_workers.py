@@ -2,6 +2,7 @@
 
 import os
 
+import dask
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
@@ -15,6 +16,7 @@ from ijby.settings import override
 @pytest.fixture(scope="module")
 def client():
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    loopback["scheduler_kwargs"] = {"dashboard": False}
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster,
         Client(cluster, set_as_default=False) as client,
@@ -64,6 +66,37 @@ def test_the_workers_read_write_and_hold_the_rows(client, tmp_path):
     processes = table[:, lambda: os.getpid(), by("sym")].collect()[:, -1]
     assert set(processes) <= set(client.run(os.getpid).values())
     assert table.collect().equals(trades())
+
+
+def keys_held_by(client):
+    client.has_what()  # Futures are released on the client's loop, which this waits for
+    return len(client.futures)
+
+
+def test_rows_that_were_persisted_are_not_sent_again(client):
+    with Client(client.cluster, set_as_default=False) as own, own.as_current():
+        table = dt.distribute(trades(), 5).persist()
+        assert keys_held_by(own) == 5
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "50kB"}):
+            assert table[:, f.t.max()].collect() == 19_999
+
+
+def test_a_table_runs_with_the_client_that_holds_it_until_that_closes(client):
+    with Client(client.cluster, set_as_default=False) as own:
+        with own.as_current():
+            table = dt.distribute(trades(), 2)[f.t < 10].persist()
+        with dask.config.set(scheduler="threads"):
+            assert table[:, N].collect() == 10
+    with pytest.raises(dt.Error, match="has since been closed"):
+        table.collect()
+
+
+def test_a_persist_that_fails_keeps_nothing_with_the_workers(client):
+    with Client(client.cluster, set_as_default=False) as own, own.as_current():
+        with pytest.raises(dt.Error) as kept:
+            dt.distribute(trades(), 3)[:, [f.sym.astype("date")]].persist()
+        assert kept.traceback
+        assert keys_held_by(own) == 0
 
 
 def test_an_error_comes_back_as_it_was_raised():

@@ -9,6 +9,8 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from ijby import _native
+from ijby.cluster.parts import Part
+from ijby.errors import InvalidError
 
 try:
     from dask.base import get_scheduler
@@ -75,36 +77,41 @@ def _run(calls: Sequence[tuple[Callable[..., Any], int]], *inputs: Any) -> Any:
     for function, count in calls:
         # On one thread, as Dask already has a task on each core.
         result = (_native.call_alone(partial(function, *result, *itertools.islice(rest, count))),)
-    return result[0]
+    return _native.call_alone(result[0].trimmed) if isinstance(result[0], Part) else result[0]
 
 
-def _graph_of(roots: Sequence[Lazy]) -> dict[Any, Any]:
-    graph: dict[Any, Any] = {}
-    waiting = list(roots)
-    while waiting:
-        if (lazy := waiting.pop()).key in graph or isinstance(lazy.held, TaskRef):
-            continue
-        inputs = [each for call in lazy.calls for each in call.inputs]
-        waiting += inputs
-        refs = (
-            each.held if isinstance(each.held, TaskRef) else TaskRef(each.key) for each in inputs
-        )
-        run = partial(_run, [(call.function, len(call.inputs)) for call in lazy.calls])
-        graph[lazy.key] = (
-            Task(lazy.key, run, *refs) if lazy.calls else DataNode(lazy.key, lazy.held)
-        )
-    return graph
-
-
-def _scheduler() -> Any:
+def _prepared(roots: Sequence[Lazy]) -> tuple[Any, dict[Any, Any], list[Any]]:
+    """Dask's `get`, and the graph and keys for it. What needs Futures runs where those are."""
     if not _may_run.get():
         raise _WouldRunError
-    return get_scheduler() or get_with_threads
+    graph: dict[Any, Any] = {}
+    waiting, futures = list(roots), []
+    while waiting:
+        if isinstance((lazy := waiting.pop()).held, TaskRef):
+            futures.append(lazy.held)
+        elif lazy.key not in graph:
+            inputs = [each for call in lazy.calls for each in call.inputs]
+            waiting += inputs
+            graph[lazy.key] = _task(lazy, inputs) if lazy.calls else DataNode(lazy.key, lazy.held)
+    if any(future.cancelled() for future in futures):
+        raise InvalidError(
+            "this table's rows were kept with the workers of a Client that has since been closed "
+            "or restarted. Make it again from its source, or next time write_parquet it first."
+        )
+    get = futures[0].client.get if futures else get_scheduler() or get_with_threads
+    return get, graph, [lazy.key for lazy in roots]
+
+
+def _task(lazy: Lazy, inputs: Sequence[Lazy]) -> Any:
+    refs = (each.held if isinstance(each.held, TaskRef) else TaskRef(each.key) for each in inputs)
+    run = partial(_run, [(call.function, len(call.inputs)) for call in lazy.calls])
+    return Task(lazy.key, run, *refs)
 
 
 def compute(lazies: Sequence[Lazy]) -> list[Any]:
     """Runs them, and brings their results here. Requires: each has calls."""
-    return list(_scheduler()(_graph_of(lazies), [lazy.key for lazy in lazies]))
+    get, graph, keys = _prepared(lazies)
+    return list(get(graph, keys))
 
 
 def hold(lazies: Sequence[Lazy], ask: Callable[[Any], Any]) -> tuple[list[Lazy], list[Any]]:
@@ -112,12 +119,16 @@ def hold(lazies: Sequence[Lazy], ask: Callable[[Any], Any]) -> tuple[list[Lazy],
 
     It also brings here what `ask` says of each.
     """
-    get, pending, layer = _scheduler(), [lazy for lazy in lazies if lazy.calls], Layer("measure")
-    roots = [*pending, *(layer.task(ask, lazy) for lazy in lazies)]
-    graph, keys = _graph_of(roots), [lazy.key for lazy in roots]
+    pending, layer = [lazy for lazy in lazies if lazy.calls], Layer("measure")
+    get, graph, keys = _prepared([*pending, *(layer.task(ask, lazy) for lazy in lazies)])
     if gather := getattr(getattr(get, "__self__", None), "gather", None):  # a distributed Client
         results = list(get(graph, keys, sync=False))
-        results[len(pending) :] = gather(results[len(pending) :])
+        try:
+            results[len(pending) :] = gather(results[len(pending) :])
+        except BaseException:
+            for future in results:  # or a traceback that is kept would keep the tasks going
+                future.release()
+            raise
     else:
         results = list(get(graph, keys))
     held = {lazy: Lazy(lazy.key, (), value) for lazy, value in zip(pending, results, strict=False)}

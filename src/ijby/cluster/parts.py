@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Iterable, Sequence
 from itertools import zip_longest
+from sys import getsizeof
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,8 +12,8 @@ from ijby.compute.exact import blank, concat, described, exactly, family, is_all
 from ijby.compute.ordering import sort_rows
 from ijby.compute.sorting import is_identity
 from ijby.data.arrays import sequence
-from ijby.data.deferred import row_bytes
-from ijby.data.dtypes import CATEGORY, OBJECT
+from ijby.data.deferred import Deferred, row_bytes
+from ijby.data.dtypes import CATEGORY, OBJECT, STR
 from ijby.data.frame import Frame, Names
 from ijby.data.python import item
 from ijby.data.rows import Rows
@@ -21,6 +22,8 @@ from ijby.errors import InvalidError, shown
 from ijby.io.pickling import Packed, packed, unpacked
 
 Ranks: TypeAlias = list[Vector]
+
+_OBJECTS_MEASURED = 32
 
 
 class Part:
@@ -55,8 +58,7 @@ class Part:
     def __sizeof__(self) -> int:
         """By which Dask knows when to spill."""
         ranks = self.place if isinstance(self.place, list) else []
-        width = sum(map(row_bytes, [*self.frame.columns.values(), *ranks]))
-        return int(self.frame.nrow * width)
+        return int(self.frame.nrow * (width_of(self.frame) + sum(map(row_bytes, ranks))))
 
     def __reduce__(self) -> tuple[Any, ...]:
         columns = {name: packed(vector) for name, vector in self.frame.columns.items()}
@@ -67,6 +69,35 @@ class Part:
         rebuild, arguments = self.__reduce__()
         result: Part = rebuild(*arguments)
         return result
+
+    def trimmed(self) -> "Part":
+        """`detached`, for only the columns in which a few rows keep many others' values alive."""
+        columns = self.frame.columns
+        loose = {name: unpacked(packed(v)) for name, v in columns.items() if _is_loose(v)}
+        return Part(Frame(columns | loose, self.frame.key), self.place) if loose else self
+
+
+def _is_loose(vector: Vector) -> bool:
+    if isinstance(vector, Deferred):
+        return False
+    values = vector.pool if vector.dtype is STR else vector.carried
+    return values is not None and len(values) > 2 * len(vector)
+
+
+def width_of(frame: Frame) -> float:
+    """About how many bytes a row takes, with the lists, binary values and objects in it."""
+    return sum(row_bytes(vector) + _bytes_beyond(vector) for vector in frame.columns.values())
+
+
+def _bytes_beyond(vector: Vector) -> float:
+    if isinstance(vector, Deferred) or not len(vector):
+        return 0
+    if vector.dtype is OBJECT:
+        sample = vector.data[:: len(vector) // _OBJECTS_MEASURED + 1]
+        return sum(map(getsizeof, sample)) / len(sample)
+    if vector.carried is None:
+        return 0
+    return float(vector.carried.get_total_buffer_size() / max(len(vector), len(vector.carried)))
 
 
 def _unpacked(columns: dict[str, Packed], key: Names, place: int | Ranks) -> Part:

@@ -154,7 +154,7 @@ def _may_pass(lows: Vector, highs: Vector, values: Vector, op: str) -> Any:
 def brought_here(spread: Spread, limit: int | None = None) -> Frame:
     """The rows in order, or the first few, for which as few partitions as may be are computed."""
     if limit is None:
-        return _in_order(spread, spread.ask("fetch", _itself))
+        return _in_order(spread, spread.ask("fetch", itself))
     parts: list[Part] = []
     while len(parts) < len(spread.parts) and sum(p.frame.nrow for p in parts) < max(limit, 1):
         stop = 4 * len(parts) + 1 if spread.is_ordered else None
@@ -167,7 +167,7 @@ def _in_order(spread: Spread, parts: list[Part]) -> Frame:
     return end_to_end([part.frame for part in parts]) if spread.is_ordered else merged(*parts).frame
 
 
-def _itself(part: Part) -> Part:
+def itself(part: Part) -> Part:
     return part
 
 
