@@ -2,6 +2,7 @@
 
 import gzip
 import os
+from datetime import timedelta
 
 import fsspec
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from fsspec.implementations.memory import MemoryFileSystem
 from storage import contents, every_type
 
 import ijby as dt
@@ -147,6 +149,85 @@ def test_any_file_system_of_fsspec(tmp_path):
         dt.fwrite(sales(), file)
     assert dt.scan(f"{url}/out")[f.id > 700].collect().equals(sales()[701:])
     assert dt.scan(f"{url}/*.csv", dtypes={"shop": str}).collect().equals(sales())
+
+
+def test_numbers_in_names_are_in_the_order_of_their_values(tmp_path):
+    written(tmp_path, *({"v": [at]} for at in range(12)))
+    for source in tmp_path, tmp_path / "*.parquet":
+        assert dt.scan(source)["v"].collect().to_list() == list(range(12))
+
+
+def in_folders(root, *names):
+    for at, name in enumerate(names):
+        (root / name).mkdir(parents=True)
+        written(root / name, {"v": [at]})
+
+
+@pytest.mark.parametrize("pattern", ["", "*", "*/*.parquet", "**/*.parquet", "**", "[ab]/?.*"])
+def test_a_folder_that_is_a_link_is_read(pattern, tmp_path):
+    in_folders(tmp_path, "all/a", "elsewhere", "all/_temporary")
+    (tmp_path / "all/b").symlink_to(tmp_path / "elsewhere")
+    assert dt.scan(tmp_path / "all" / pattern)["v"].collect().to_list() == [0, 1]
+    (tmp_path / "all/b").unlink()
+    (tmp_path / "all/b").symlink_to(tmp_path / "all/a")
+    with pytest.raises(dt.Error, match="would count twice"):
+        dt.scan(tmp_path / "all" / pattern)
+
+
+@pytest.mark.parametrize("pattern", ["", "*/*.parquet"])
+def test_a_folder_that_cannot_be_read_is_not_passed_over(pattern, tmp_path, monkeypatch):
+    in_folders(tmp_path, "open", "locked")
+    scandir = os.scandir
+
+    def refusing(path):  # permissions would not bind a superuser
+        if path.endswith("locked"):
+            raise PermissionError(path)
+        return scandir(path)
+
+    with monkeypatch.context() as patch, pytest.raises(PermissionError, match="locked"):
+        patch.setattr(os, "scandir", refusing)
+        dt.scan(tmp_path / pattern)
+
+
+def test_objects_that_stand_for_folders_are_not_files(tmp_path, monkeypatch):
+    folder, ls, find = f"/{tmp_path.name}", MemoryFileSystem.ls, MemoryFileSystem.find
+    with monkeypatch.context() as patch:
+        patch.setattr(MemoryFileSystem, "ls", lambda *args, **kw: [f"{folder}/", *ls(*args, **kw)])
+        fsspec.filesystem("memory").mkdir(folder)
+        dt.distribute(sales(), 2).write_parquet(f"memory:/{folder}")
+    markers = [f"{folder}/", f"{folder}/old_$folder$"]
+    monkeypatch.setattr(MemoryFileSystem, "find", lambda *args: [*markers, *find(*args)])
+    assert dt.scan(f"memory:/{folder}").collect().equals(sales())
+
+
+def test_a_store_that_fails_to_answer_does_not_pass_for_an_empty_one(tmp_path, monkeypatch):
+    url, failures = f"memory://{tmp_path.name}", [TimeoutError()]
+    dt.distribute(sales(), 2).write_parquet(url)
+
+    def failing_once(method):
+        def call(*args, **options):
+            if failures:
+                raise failures.pop()
+            return method(*args, **options)
+
+        return call
+
+    monkeypatch.setattr(MemoryFileSystem, "exists", fsspec.AbstractFileSystem.exists)
+    for name in "info", "ls":
+        monkeypatch.setattr(MemoryFileSystem, name, failing_once(getattr(MemoryFileSystem, name)))
+    with pytest.raises(TimeoutError):
+        dt.distribute(sales(3), 1).write_parquet(url)
+    assert dt.scan(url).collect().equals(sales())
+
+
+def test_a_change_that_keeps_the_size_is_seen_without_an_mtime(tmp_path):
+    system, path = fsspec.filesystem("memory"), f"/{tmp_path.name}.csv"
+    system.pipe(path, b"a,b\n1,2\n")
+    system.store[path].created -= timedelta(days=1)
+    table = dt.scan(f"memory:/{path}")
+    system.pipe(path, b"b,a\n2,1\n")
+    with pytest.raises(dt.Error, match="has changed since"):
+        table.collect()
 
 
 def test_a_file_that_changed_or_is_damaged_is_named(tmp_path):

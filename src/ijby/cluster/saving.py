@@ -61,8 +61,12 @@ def write_parquet(
 
 def _names_in(system: Any, folder: str) -> set[str]:
     system.invalidate_cache()
-    paths = system.ls(folder, detail=False) if system.exists(folder) else []
-    return {os.path.basename(path.rstrip("/")) for path in paths}
+    try:
+        paths = system.ls(folder, detail=False)
+    except FileNotFoundError:  # `exists` would take any failure for that
+        return set()
+    # An object store may list an empty object that stands for the folder itself.
+    return {os.path.basename(path.rstrip("/")) for path in paths if path != f"{folder}/"}
 
 
 def _check_is_free(system: Any, folder: str) -> None:

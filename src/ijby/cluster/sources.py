@@ -1,7 +1,6 @@
 """Files as a table: which they are, and the types in which their columns meet."""
 
 import os
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -9,6 +8,7 @@ from urllib.parse import unquote
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
+from ijby.cluster.listing import paths_in
 from ijby.cluster.parts import emptied
 from ijby.compute.cast import astype
 from ijby.compute.exact import concat, family
@@ -19,6 +19,9 @@ from ijby.data.vector import Vector
 from ijby.errors import InvalidError, KindError, listed, shown
 
 _HIVE_MISSING = "__HIVE_DEFAULT_PARTITION__"
+# File systems promise only a size, and each has its own name for a version or a time of writing.
+# Locally "created" changes with permissions too, so it counts only where there is nothing else.
+_VERSIONS = ("ETag", "etag", "mtime", "modificationTime", "modify", "Last-Modified", "created")
 
 
 class File(NamedTuple):
@@ -39,7 +42,7 @@ class File(NamedTuple):
         """What changes if the file does."""
         self.system.invalidate_cache(self.path)
         info = self.system.info(self.path)
-        return [info.get(name) for name in ("size", "mtime", "ETag", "etag")]
+        return info.get("size"), next(filter(None, map(info.get, _VERSIONS)), None)
 
     def check_unchanged(self, stamp: Any) -> None:
         if self.stamp() != stamp:
@@ -65,30 +68,9 @@ def files_in(source: object, options: Mapping[str, Any]) -> list[File]:
 
 def _files(source: object, options: Mapping[str, Any]) -> list[File]:
     system, path = located(source, options)
-    system.invalidate_cache()
-    is_pattern = fsspec.core.has_magic(path) and not system.exists(path)
-    root = os.path.dirname(re.split(r"[*?[]", path)[0]) if is_pattern else path
-    if not is_pattern and not system.isdir(path):
-        system.info(path)  # which raises if there is none
-        return [File(system, path, _labels(path))]
-    found = system.glob(path, detail=True) if is_pattern else {path: {"type": "directory"}}
-    paths = {
-        inner
-        for name, info in found.items()
-        for inner in (system.find(name) if info["type"] == "directory" else [name])
-    }
-    kept = [name for name in sorted(paths) if not _is_hidden(name[len(root) :])]
-    if not kept:
+    if not (paths := paths_in(system, path)):
         raise FileNotFoundError(f"no file matches {shown(os.fsdecode(source))}.")  # type: ignore[arg-type]
-    return [File(system, name, _labels(name)) for name in kept]
-
-
-def _is_hidden(path: str) -> bool:
-    """Such as _SUCCESS and .part-0.crc, which other tools leave beside the rows."""
-    *folders, name = path.split("/")
-    return any(
-        part.startswith((".", "_")) for part in [name, *(f for f in folders if "=" not in f)]
-    )
+    return [File(system, name, _labels(name)) for name in paths]
 
 
 def _labels(path: str) -> dict[str, str | None]:
