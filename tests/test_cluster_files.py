@@ -14,7 +14,7 @@ from fsspec.implementations.memory import MemoryFileSystem
 from storage import contents, every_type
 
 import ijby as dt
-from ijby import DataTable, J, N, by, f, let, on
+from ijby import DataTable, J, N, by, f, let, on, order
 from ijby.io import columnar
 from ijby.settings import override
 
@@ -76,6 +76,23 @@ def test_statistics_never_hide_a_row(tmp_path):
         f.half > 1,
     ]:
         assert table[i].collect().equals(DataTable(columns)[i])
+
+
+def test_a_category_without_an_order_has_its_levels_sorted_across_row_groups(tmp_path):
+    field = pa.field("c", pa.dictionary(pa.int32(), pa.string()), metadata={"_PL_CATEGORICAL2": ""})
+    table = dt.scan(
+        written(tmp_path, pa.table([list("zzba")], schema=pa.schema([field])), row_group_size=2)
+    )
+    assert table[order("c"), "c"].collect().to_list() == list("abzz")
+    assert table.collect().equals(dt.read_parquet(tmp_path / "0.parquet"))
+
+
+def test_long_text_makes_partitions_of_fewer_rows(tmp_path):
+    rows = {"n": range(100), "text": [f"{n:01000}" for n in range(100)]}
+    table = dt.scan(written(tmp_path, rows, row_group_size=10, write_statistics=False))
+    with override(partition_bytes=25_000):
+        assert [size.rows for size in table._step().whole().measured()] == [20] * 5
+        assert len(table["n"]._step().whole().parts) == 1
 
 
 def test_types_that_differ_are_unified_exactly(tmp_path):

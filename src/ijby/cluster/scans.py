@@ -16,14 +16,16 @@ from ijby.cluster import sources
 from ijby.cluster.graph import Layer, compute
 from ijby.cluster.parts import Part, conformed, emptied, only
 from ijby.cluster.sources import File
-from ijby.cluster.spread import Bound, Spread, in_runs
+from ijby.cluster.spread import Bound, Size, Spread, in_runs
 from ijby.cluster.steps import Demand, Step
+from ijby.compute import foreign
 from ijby.compute.exact import blank, concat
-from ijby.data.arrays import Array
+from ijby.data.arrays import Array, sequence
 from ijby.data.arrow import to_arrow
 from ijby.data.dtypes import BOOL, CATEGORY, STR
 from ijby.data.frame import Frame
 from ijby.data.rows import Rows
+from ijby.data.vector import Vector
 from ijby.errors import in_clause, shown
 from ijby.io import columnar, csv
 from ijby.io.sources import is_plain, load
@@ -31,7 +33,7 @@ from ijby.settings import current
 
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _MOST_VALUES_SOUGHT = 64  # or else only their range is
-_TEXT_BYTES = 16  # a guess for each row
+_TEXT_BYTES = 16  # for each row at least, as a file may hold a repeated value just once
 
 
 class _Piece(NamedTuple):
@@ -88,7 +90,7 @@ def are_parquet(files: Sequence[File]) -> bool:
 class _Footer(NamedTuple):
     schema: Part
     blank: set[str]
-    sizes: list[int]  # the rows of each group
+    sizes: list[Size]  # of each row group, with the bytes that it has before compression
     stamp: Any
 
 
@@ -98,15 +100,29 @@ def of_parquet(files: Sequence[File]) -> Step:
     schema = sources.common_schema(files, schemas, [footer.blank for footer in footers])
 
     def cut(wanted: Frame) -> list[_Piece]:
-        texts = sum(vector.dtype.is_coded for vector in wanted.columns.values())
-        most = current.partition_bytes / max(full_width(wanted) + _TEXT_BYTES * texts, 1)
+        weight = _weigher(schema, wanted)
         return [
             _Piece(at, partial(_row_groups, files[at], footer.stamp, groups))
             for at, footer in enumerate(footers)
-            for groups in in_runs(footer.sizes, most)
+            for groups in in_runs(list(map(weight, footer.sizes)), current.partition_bytes)
         ]
 
-    return _table(files, schema, sum(sum(footer.sizes) for footer in footers), cut)
+    return _table(files, schema, sum(rows for each in footers for rows, _ in each.sizes), cut)
+
+
+def _weigher(schema: Frame, wanted: Frame) -> Callable[[Size], int]:
+    """It guesses the bytes that some columns of a row group will take. Those whose values vary in
+    length share what the others leave of the group's own.
+    """
+    varying = [name for name, vector in schema.columns.items() if vector.dtype.is_coded]
+    count = len(wanted.columns.keys() & varying)
+    fixed, least = full_width(only(schema, schema.columns.keys() - varying)), full_width(wanted)
+
+    def weight(size: Size) -> int:
+        each = (size.bytes - size.rows * fixed) / max(len(varying), 1)
+        return int(size.rows * least + count * max(each, size.rows * _TEXT_BYTES))
+
+    return weight
 
 
 def _source(file: File) -> columnar.Source:
@@ -118,13 +134,13 @@ def _footer(file: File) -> _Footer:
     import pyarrow as pa
 
     stamp = file.stamp()
-    sizes: list[int] = []
-    nulls: set[str] = set()
+    sizes: list[Size] = []
+    fields: dict[str, Any] = {}
 
     def look(opened: Any, parquet: Any) -> list[int]:
-        metadata = parquet.metadata
-        sizes.extend(metadata.row_group(at).num_rows for at in range(metadata.num_row_groups))
-        nulls.update(field.name for field in parquet.schema_arrow if pa.types.is_null(field.type))
+        groups = map(parquet.metadata.row_group, range(parquet.metadata.num_row_groups))
+        sizes.extend(Size(group.num_rows, group.total_byte_size) for group in groups)
+        fields.update((field.name, field) for field in parquet.schema_arrow)
         return []
 
     columns = dict(columnar.read_parquet(_source(file), None, look).columns)
@@ -133,8 +149,18 @@ def _footer(file: File) -> _Footer:
         emptied(_row_groups(file, stamp, range(at, at + 1), names, ()))
         for at in range(len(sizes) if names else 0)
     ]
-    columns |= {name: concat([part.columns[name] for part in parts]) for name in names if parts}
+    for name in names if parts else ():
+        columns[name] = _as_if_read_whole(fields.get(name), [part.columns[name] for part in parts])
+    nulls = {name for name, field in fields.items() if pa.types.is_null(field.type)}
     return _Footer(Part(Frame(columns), 0), nulls, sizes, stamp)
+
+
+def _as_if_read_whole(field: Any, categories: list[Vector]) -> Vector:
+    """No rows, and the levels of them all: sorted, if the field says that they have no order."""
+    joined = concat(categories)
+    if field is None:  # pandas' index, under another name
+        return joined
+    return foreign.from_field(field, to_arrow(joined.like(sequence(len(joined.pool))))).read(0, 0)
 
 
 def _row_groups(
