@@ -7,7 +7,8 @@ import numpy as np
 
 from ijby.batched.narrowing import candidate_rows
 from ijby.cluster import local, reducing
-from ijby.cluster.local import Update, with_gaps, wrap
+from ijby.cluster.inference import with_gaps
+from ijby.cluster.local import Update, wrap
 from ijby.cluster.parts import Part, end_to_end
 from ijby.compute.exact import unify
 from ijby.compute.logic import isna, select
@@ -22,7 +23,6 @@ from ijby.query import run
 from ijby.query.clauses import having, on
 from ijby.query.conditions import Pair, pairs_of
 from ijby.query.each_i import EachI
-from ijby.query.evaluate import columns_of
 from ijby.query.join import Join
 from ijby.query.parse import Query
 from ijby.query.scope import Scope
@@ -99,8 +99,7 @@ def pairs(terms: Terms, j: Items, x: Part, y: Part) -> Part:
 
 
 def _columns(j: Items, selection: JoinSelection) -> Frame:
-    vectors = columns_of(j.roots, Scope(selection, wrap))
-    return Frame({name or "": vector for (name, _), vector in zip(j.items, vectors, strict=True)})
+    return local.frame_of(j, Scope(selection, wrap))
 
 
 def each_i(terms: Terms, query: Query, gaps: Sequence[frozenset[str]], x: Part, y: Part) -> Part:

@@ -5,10 +5,11 @@ from functools import partial
 
 from ijby.batched.merging import all_mergeable
 from ijby.batched.needs import are_local, roots_of_i
-from ijby.cluster import join_tasks, local, reducing, shuffle
+from ijby.cluster import inference, join_tasks, local, reducing, shuffle
 from ijby.cluster.graph import Layer, Lazy
+from ijby.cluster.inference import gaps_in
 from ijby.cluster.join_tasks import I_ROW, Terms
-from ijby.cluster.local import Update, gaps_in, names_read, wrap
+from ijby.cluster.local import Update, names_read, wrap
 from ijby.cluster.parts import Part, emptied
 from ijby.cluster.spread import Bound, Spread
 from ijby.cluster.steps import Demand, Step, derived, refusal
@@ -151,7 +152,9 @@ class Joining:
             return self._read(self._names_read(roots), whole, in_place)
 
         schema = emptied(Frame(whole(terms.x, terms.y).frame.columns))
-        return local.typed(Step(schema, self.x.rows + self.y.rows, build), query.j.items, nothing)
+        return inference.typed(
+            Step(schema, self.x.rows + self.y.rows, build), query.j.items, nothing
+        )
 
     def _reduced_in_place(self, query: Query, reductions: Items, xs: Spread, y: Lazy) -> Spread:
         xs = reducing.in_order_for(reductions, xs)._replace(together=None)
@@ -198,7 +201,7 @@ class Joining:
             join_tasks.updated(terms, update, terms.x, terms.y), self.x.rows, build
         )
         nothing = run.scope_of(self.x.schema, terms.query(self.y.schema, query), wrap)
-        return local.typed(outline, query.j.items, nothing, is_patch=True)
+        return inference.typed(outline, query.j.items, nothing, is_patch=True)
 
 
 def _stem(name: str) -> str:

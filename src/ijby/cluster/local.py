@@ -5,21 +5,20 @@ from functools import partial
 from typing import NamedTuple
 
 from ijby.batched.needs import names_in, roots_of_i
-from ijby.cluster import shuffle, steps
+from ijby.cluster import shuffle
+from ijby.cluster.inference import calls_function, typed, with_gaps
 from ijby.cluster.parts import Part, emptied, untied
 from ijby.cluster.spread import Bound, Spread
-from ijby.cluster.steps import Demand, Step, derived, refusal
-from ijby.compute import arithmetic, compare, logic, lookup, picks, windows
-from ijby.compute.cast import fitted
-from ijby.data.dtypes import BOOL, CATEGORY, FLOAT64
+from ijby.cluster.steps import Demand, Step, derived
+from ijby.data.dtypes import BOOL
 from ijby.data.frame import Frame
 from ijby.data.rows import Rows
 from ijby.data.vector import Vector
 from ijby.errors import KindError, in_clause
 from ijby.expr.expression import Expr
-from ijby.expr.nodes import Kind, Node, terms_of, walk
+from ijby.expr.nodes import Kind, Node, terms_of
 from ijby.query import filters, run
-from ijby.query.clauses import Item, let
+from ijby.query.clauses import let
 from ijby.query.evaluate import columns_of, evaluate_all
 from ijby.query.parse import ALL, Query
 from ijby.query.scope import Scope
@@ -37,112 +36,6 @@ def scope_of(frame: Frame) -> Scope:
 def names_read(roots: Iterable[Node], schema: Frame) -> set[str]:
     names = names_in(roots, schema)
     return names | set(schema.columns) if "SD" in names else names
-
-
-def calls_function(roots: Iterable[Node]) -> bool:
-    return any(node.kind is Kind.FUNCTION for node in walk(roots))
-
-
-# Types
-
-
-def typed(outline: Step, items: Sequence[Item], nothing: Scope, is_patch: bool = False) -> Step:
-    """The step that computes some items, with the types that all its partitions then share.
-
-    `nothing` is their scope on no rows. If it `is_patch`, they go into some rows of their columns.
-    """
-    nodes = walk(node for _, node in items)
-    for node in nodes:
-        if node.kind is Kind.FUNCTION:
-            _check_arguments(node, nothing)
-    if any(node.kind is Kind.FUNCTION or _is_random(node) for node in nodes):
-        return steps.typed_by_result(outline)
-    columns, names = nothing.selection.frame.columns, list(outline.schema.columns)
-    unsure = [
-        name or names[at - len(items)]
-        for at, (name, node) in enumerate(items)
-        if is_typed_by_values(node, nothing)
-        or (is_patch and name in columns and not _surely_fits(node, columns[name], nothing))
-    ]
-    if unsure:
-        return steps.typed_by_trial(outline, unsure)
-    return derived(outline.schema, outline.rows, outline.build)
-
-
-def _is_random(node: Node) -> bool:
-    return node.op is picks.sample or node.options.get("ties_method") == "random"
-
-
-def _arguments(function: Node) -> list[Node]:
-    return [key.args[0] if key.kind is Kind.KEY else key for key in function.args]
-
-
-def _check_arguments(function: Node, nothing: Scope) -> None:
-    """Integers come as floats if any is missing, which only a column's are known to be."""
-    for arg in _arguments(function):
-        if arg.kind is Kind.COLUMN or arg.kind is Kind.SYMBOL or calls_function([arg]):
-            continue
-        (value,) = evaluate_all([arg], nothing)
-        if value.groups is not None and value.vector.dtype.is_whole:
-            raise refusal(f"dt.apply to {arg!r}", "Put that in a column first, with let")
-
-
-def is_typed_by_values(root: Node, nothing: Scope) -> bool:
-    """As where one column fills the gaps of another, whose type stays only if the values fit it."""
-
-    def mixes_types(node: Node) -> bool:
-        if node.kind not in (Kind.EACH_ROW, Kind.IN_ROW_ORDER) or len(node.args) < 2:
-            return False
-        if node.op is compare.compare or node.op is arithmetic.arithmetic:
-            return node.label == "**" and node.args[1].free  # as a negative power is a float
-        values = evaluate_all([arg for arg in node.args if arg.free], nothing)
-        has_tests = node.op in (logic.fifelse, logic.fcase)
-        vectors = [v.vector for v in values if not (has_tests and v.vector.dtype is BOOL)]
-        is_category = any(vector.dtype is CATEGORY for vector in vectors)
-        return len({vector.dtype for vector in vectors}) > 1 or (is_category and len(vectors) > 1)
-
-    maps = (lookup.map_by_function, lookup.map_by_dict, windows.roll_function)
-    return any(node.op in maps or mixes_types(node) for node in walk([root]) if node.args)
-
-
-def _surely_fits(node: Node, column: Vector, nothing: Scope) -> bool:
-    values = evaluate_all([node], nothing)[0].vector
-    if node.kind is Kind.CONSTANT:
-        fit = fitted(values, column)
-        return fit is not None and (
-            column.dtype is not CATEGORY or len(fit.pool) == len(column.pool)
-        )
-    is_same = values.dtype == column.dtype and column.dtype is not CATEGORY
-    return is_same or (column.dtype is FLOAT64 and values.dtype.is_number)
-
-
-class _Gapped(Vector):
-    """Part of a column that has a missing value, so that a function gets floats in every part."""
-
-    __slots__ = ()
-
-    def has_missing(self) -> bool:
-        return True
-
-
-def with_gaps(names: Collection[str], frame: Frame) -> Frame:
-    gapped = {n: _Gapped(v.dtype, *v.numbers) for n, v in frame.columns.items() if n in names}
-    return Frame(frame.columns | gapped, frame.key)
-
-
-def gaps_in(table: Step, roots: Sequence[Node]) -> frozenset[str]:
-    """The columns of integers that have a missing value, and that a function may be given."""
-    functions = [node for node in walk(roots) if node.kind is Kind.FUNCTION]
-    given = [arg for node in functions for arg in _arguments(node) if arg.kind is Kind.COLUMN]
-    named = names_in([*given, *(node for node in functions if not node.args)], table.schema)
-    named |= {name[2:] for name in named if name[:2] in ("x_", "i_")}
-    names = [n for n, v in table.schema.columns.items() if n in named and v.dtype.is_whole]
-    return frozenset().union(*table.spread(names).ask("gaps", _gaps)) if names else frozenset()
-
-
-def _gaps(part: Part) -> list[str]:
-    columns = part.frame.columns.items()
-    return [name for name, vector in columns if vector.dtype.is_whole and vector.has_missing()]
 
 
 # Rows
@@ -191,10 +84,13 @@ def selected(table: Step, items: list[tuple[str, Node]]) -> Step:
 
 def _selected(j: Items, part: Part) -> Part:
     with in_clause("j"):
-        vectors = columns_of(j.roots, scope_of(part.frame))
-    return Part(
-        Frame({name or "": v for (name, _), v in zip(j.items, vectors, strict=True)}), part.place
-    )
+        return Part(frame_of(j, scope_of(part.frame)), part.place)
+
+
+def frame_of(j: Items, scope: Scope) -> Frame:
+    """Requires: each item has a name, and a value for each row or one for all."""
+    vectors = columns_of(j.roots, scope)
+    return Frame({name or "": vector for (name, _), vector in zip(j.items, vectors, strict=True)})
 
 
 # Groups

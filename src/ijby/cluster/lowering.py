@@ -11,7 +11,7 @@ from typing import Any
 from ijby.batched.distinct import with_known_levels
 from ijby.batched.merging import all_mergeable
 from ijby.batched.needs import is_local, operands_of
-from ijby.cluster import local, reducing, steps
+from ijby.cluster import inference, local, reducing, steps
 from ijby.cluster.shuffle import Order
 from ijby.cluster.steps import Step, refusal
 from ijby.compute import reductions, sequences
@@ -57,7 +57,7 @@ def with_column(
         return table, node.op
     name = table.spare_name()
     query = Query(i, Items([(name, node)], True), verbose=False)
-    return local.updated(table, local.Update(query, local.gaps_in(table, [node])), keys), name
+    return local.updated(table, local.Update(query, inference.gaps_in(table, [node])), keys), name
 
 
 class Lowering:
@@ -80,7 +80,7 @@ class Lowering:
         """The same, and each has one type in all partitions."""
         keys = self.of_rows(roots)
         for at, key in enumerate(keys):
-            if local.is_typed_by_values(key, local.scope_of(self.table.schema)):
+            if inference.is_typed_by_values(key, local.scope_of(self.table.schema)):
                 self.table, name = with_column(self.table, key, self._i)
                 keys[at] = column(name)
         return keys

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from ijby.batched.merging import all_mergeable
 from ijby.batched.needs import are_local
-from ijby.cluster import local, reducing, steps
+from ijby.cluster import inference, local, reducing, steps
 from ijby.cluster.joins import Joining
 from ijby.cluster.local import Update, wrap
 from ijby.cluster.lowering import Lowering, parameters_of, picked, with_column
@@ -128,7 +128,7 @@ def _is_visible(name: str, before: Frame) -> bool:
 
 def _scope_of_nothing(schema: Frame, query: Query, join: Joining | None) -> Scope:
     keys = [node for _, node in query.by.items] if query.by else []
-    if local.calls_function(keys) or (query.by and not keys and not query.by.each_i):
+    if inference.calls_function(keys) or (query.by and not keys and not query.by.each_i):
         raise refusal("by with a function, or with no columns,", "Group by columns")
     plain = query.but(i=ALL, on=None, trace=None)
     plain = plain if join is None else join.terms.query(join.y.schema, plain)
@@ -243,7 +243,7 @@ def _check_tables_given(asked: _Asked, table: Step, schema: Frame) -> None:
 
 
 def _of_one_table(table: Step, asked: _Asked, schema: Frame) -> Step:
-    gaps = frozenset() if asked.keys is None else local.gaps_in(table, asked.roots)
+    gaps = frozenset() if asked.keys is None else inference.gaps_in(table, asked.roots)
     table, asked = _with_rows_picked(table, asked, schema)
     if asked.keys is not None:
         return _of_groups(table, asked, gaps, schema)

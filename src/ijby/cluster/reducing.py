@@ -6,7 +6,8 @@ from functools import partial
 from ijby.batched.merging import states_of, steps_of
 from ijby.cluster import shuffle
 from ijby.cluster.graph import Layer
-from ijby.cluster.local import in_groups, names_read, one_for_each, typed, wrap
+from ijby.cluster.inference import typed
+from ijby.cluster.local import in_groups, names_read, one_for_each, wrap
 from ijby.cluster.parts import Part, emptied, merged
 from ijby.cluster.spread import Spread, size_of
 from ijby.cluster.steps import Demand, Step

@@ -20,7 +20,7 @@ from ijby.data.dtypes import INT64
 from ijby.data.frame import Frame, Names
 from ijby.data.rows import Rows
 from ijby.data.vector import Vector
-from ijby.errors import InvalidError, in_clause, listed, shown
+from ijby.errors import InvalidError
 from ijby.settings import current
 from ijby.verbs import distinct
 
@@ -153,10 +153,10 @@ def _within(spread: Spread, name: str, edges: Vector, demand: Demand) -> Spread:
 def persisted(table: Step) -> Step:
     """Rows that are here pass through a task, as only a task's result stays with the workers."""
     spread = table.whole().map("persist", itself).held()
-    return _of_held(spread, table.schema)._replace(form=table.form)
+    return of_held(spread, table.schema)._replace(form=table.form)
 
 
-def _of_held(spread: Spread, schema: Frame) -> Step:
+def of_held(spread: Spread, schema: Frame) -> Step:
     edges = None
     if schema.key and spread.is_ordered:
         edges = concat(spread.ask("measure", partial(_edges_of, schema.key[0])))
@@ -173,57 +173,6 @@ def _of_held(spread: Spread, schema: Frame) -> Step:
 
 def _edges_of(name: str, part: Part) -> Vector:
     return Part(Frame({name: _edges(part.frame.columns[name])}), 0).detached().frame.columns[name]
-
-
-# Types that only the values can tell
-
-
-def typed_by_trial(outline: Step, names: Collection[str]) -> Step:
-    """It computes some columns now, only to see their types, and again when they are needed."""
-    seen = _common_schema(outline.spread(names).ask("types", _example))
-    columns = {
-        name: seen.get(name, vector) if name in names else vector
-        for name, vector in outline.schema.columns.items()
-    }
-    return derived(Frame(columns, outline.schema.key), outline.rows, outline.build)
-
-
-def typed_by_result(outline: Step) -> Step:
-    """For what must run only once: a random draw, or a user's function, which may choose names."""
-    spread = outline.whole().held()
-    examples = spread.ask("types", _example)
-    keys = (part.frame.key for part in examples if part.frame.nrow)
-    columns, key = _common_schema(examples), min(keys, key=len, default=outline.schema.key)
-    return _of_held(spread, Frame(columns, outline.schema.key[: len(key)]))
-
-
-def _example(part: Part) -> Part:
-    """For each column, a value if it has any."""
-
-    def example(vector: Vector) -> Vector:
-        row = 0 if (missing := vector.missing()) is None else int(missing.argmin())
-        return vector.read(row, min(row + 1, len(vector)))
-
-    columns = {name: example(vector) for name, vector in part.frame.columns.items()}
-    return Part(Frame(columns, part.frame.key), 0)
-
-
-def _common_schema(examples: Sequence[Part]) -> dict[str, Vector]:
-    """Partitions without rows count only if all are so."""
-    frames = [part.frame.columns for part in examples if part.frame.nrow]
-    frames = frames or [max((part.frame.columns for part in examples), key=len)]
-    names = max(frames, key=len).keys()
-    columns = {}
-    for frame in frames:
-        if not frame.keys() <= names:
-            raise InvalidError(
-                f"a function gave the columns {listed(names)} for one group and {listed(frame)} "
-                "for another. Return the same ones, with None for a gap."
-            )
-    for name in names:
-        with in_clause(f"j, for {shown(name)}"):
-            columns[name] = concat([frame[name] for frame in frames if name in frame])
-    return emptied(Frame(columns)).columns
 
 
 # Steps that compute no expression

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 from ijby.batched.needs import roots_of_by, roots_of_having, roots_of_i, roots_of_j
-from ijby.cluster import graph, saving, scans, sources, steps
+from ijby.cluster import delimited, graph, parquet, saving, sources, steps
 from ijby.cluster.freezing import frozen
-from ijby.cluster.local import calls_function
+from ijby.cluster.inference import calls_function
 from ijby.cluster.planner import Other, planned
 from ijby.cluster.steps import Form, Step, refusal
 from ijby.column import Column
@@ -378,14 +378,14 @@ def scanned(
         raise KindError(f"scan has no option {name!r}." + f" Did you mean {close!r}?" * bool(close))
     files = sources.files_in(source, storage_options)
     saving.check_finished(files)
-    if format == "parquet" or (format is None and scans.are_parquet(files)):
+    if format == "parquet" or (format is None and parquet.are_parquet(files)):
         if options:
             raise KindError(f"{min(options)}= is for delimited files, and these are Parquet.")
-        step = scans.of_parquet(files)
+        step = parquet.of_parquet(files)
         return PartitionedTable(_Plan(lambda: step)), []
     given = {**defaults, **options, "nrows": None}
     encoding = given.pop("encoding")
     given |= {name: csv.one_or_many(given[name]) for name in ("select", "drop", "na_strings")}
-    step, categories, doubts = scans.of_csv(files, csv.Options(**given), encoding)
+    step, categories, doubts = delimited.of_csv(files, csv.Options(**given), encoding)
     table = PartitionedTable(_Plan(lambda: step))
     return table[:, let(f[categories].astype("category"))] if categories else table, doubts

@@ -111,10 +111,8 @@ def _parts_of_objects(vector: Vector, sep: str | None) -> _Parts:
             return cell
         if isinstance(cell, np.ndarray) and cell.ndim:
             return list(cell)
-        if isinstance(
-            cell, HoldsVector | set | frozenset
-        ):  # as_vector says that a set has no order
-            return to_list(as_vector(cell))
+        if isinstance(cell, HoldsVector | set | frozenset):
+            return to_list(as_vector(cell))  # which raises for a set, as it has no order
         return cell.split(sep) if isinstance(cell, str) and sep else (cell,)
 
     cells = list(map(items, vector.data))
