@@ -425,3 +425,44 @@ def test_a_datetime_keeps_its_zone_through_a_function():
     assert table["t"].frollapply(2, np.max).to_list() == [None, late]
     assert table[:, lambda t, clock: clock].equals(clock)
     assert table[:, lambda t: clock.to_list()].equals(clock)
+
+
+ISO_TEXT = {
+    "datetime[us]": {
+        "2031-01-02T10": datetime(2031, 1, 2, 10),
+        "2031-01-02T103015,25": datetime(2031, 1, 2, 10, 30, 15, 250_000),
+        "2031-01-02 10:30:15.250000000000": datetime(2031, 1, 2, 10, 30, 15, 250_000),
+        "0000-01-02T00:00": np.datetime64("0000-01-02"),
+        "2031-01-02-05:00": None,  # a date with an offset, as XML writes it
+        "2031-01-02T10.5": None,
+        "2031-01-02T10:30.5": None,
+        "2031-01-02T10:30:15:25": None,
+        "2031-01-02110:30": None,
+        "2031-01-02T24:00": None,
+        "2031-02-30T10:00": None,
+    },
+    "datetime[us, UTC]": {
+        "2031-01-02 10:00:00 +0130": datetime(2031, 1, 2, 8, 30, tzinfo=UTC),
+        "2031-01-02T10:00-00:30:15": datetime(2031, 1, 2, 10, 30, 15, tzinfo=UTC),
+        "9999-12-31T23:00-05:00": np.datetime64("10000-01-01T04:00"),
+        "2031-01-02T10:00+05:99": None,
+        "2031-01-02T10:00:00xZ": None,
+        "2031-01-02T10:00:00.0000000junk+01:00": None,
+    },
+    "date": {"0000-02-29": np.datetime64("0000-02-29"), "0000-00-00": None},
+    "time": {
+        "T10:30:15,5": time(10, 30, 15, 500_000),
+        "10:30.5": None,
+        "10:30:15:12": None,
+        "24:00": None,
+        "1030": None,
+    },
+}
+
+
+@pytest.mark.parametrize("others", [0, 1100])
+@pytest.mark.parametrize("dtype", ISO_TEXT)
+def test_iso_text_is_read_as_it_is_meant_or_not_at_all(dtype, others):
+    filler = Column([] if dtype == "time" else range(others), dtype).astype(str).to_list()
+    for text, expected in ISO_TEXT[dtype].items():
+        assert Column([text, *filler]).astype(dtype, strict=False)[0] == expected, text

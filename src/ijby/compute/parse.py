@@ -1,6 +1,5 @@
 """Reads numbers, booleans, dates and times from text."""
 
-import datetime
 import math
 import re
 import struct
@@ -15,7 +14,7 @@ from ijby.compute.exact import EXACT_INTEGERS, blank, concat, exactly
 from ijby.data import dtypes
 from ijby.data.arrays import Mask, either, filled, scatter, sequence, which
 from ijby.data.arrow import arrow_type, from_arrow, pool_to_arrow
-from ijby.data.dtypes import FLOAT32, DType, Kind
+from ijby.data.dtypes import FLOAT32, NANOSECONDS, DType, Kind
 from ijby.data.pool import Pool
 from ijby.data.python import from_values, item, present_among
 from ijby.data.vector import Vector
@@ -24,9 +23,20 @@ from ijby.errors import KindError, shown
 # Below this many strings, Python reads them sooner than Arrow loads.
 _FEW_STRINGS = 1 << 10
 
-_NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d{1,4})?|inf|infinity|nan)", re.I | re.A)
-_DATE = re.compile(r"\d{4}-\d\d-\d\d", re.A)
-_NANOSECONDS = re.compile(r"[.,]\d{6}(\d+)", re.A)
+_NUMBER = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?0*\d{1,4})?|inf|infinity|nan)", re.I | re.A)
+# Python's fromisoformat takes more than this, differently in each version, and misreads it: a
+# date's offset as its time of day, 10.5 hours as 10:00:00.5, and 24:00 as 00:00.
+_DAY = r"(?P<day>\d{4}-\d\d-\d\d)"
+_CLOCK = (
+    r"(?P<hour>[01]\d|2[0-3])(?:(?P<colon>:?)(?P<minute>[0-5]\d)"
+    r"(?:(?P=colon)(?P<second>[0-5]\d)(?:[.,](?P<fraction>\d{1,9})0*)?)?)?"
+)
+_OFFSET = (
+    r"(?P<offset>Z|(?P<sign>[+-])(?P<offset_hour>[01]\d|2[0-3])"
+    r"(?::?(?P<offset_minute>[0-5]\d)(?::?(?P<offset_second>[0-5]\d))?)?)"
+)
+_TIME = f"T?{_CLOCK}"
+_DATETIME = f"{_DAY}(?:[Tt _]{_CLOCK}(?: ?{_OFFSET})?)?"
 _BOOLEANS = {"true": True, "t": True, "1": True, "false": False, "f": False, "0": False}
 _PLAIN = {
     Kind.INTEGER: r"^-?\d{1,18}$",
@@ -84,12 +94,12 @@ def _parse_each(strings: list[str], dtype: DType) -> tuple[Vector, Mask | None]:
     unread = np.array([value is None for value in values], np.bool_)
     if unread.all():
         return blank(dtype, len(values)), unread
-    parsed, changed = exactly(from_values(values), dtype)
-    return parsed, either(unread, changed)
+    parsed, changed = exactly(from_values(values), dtypes.NUMBERS[dtype.storage])
+    return Vector(dtype, parsed.data, parsed.mask), either(unread, changed)
 
 
 def _parse_one(string: str, dtype: DType) -> Any:
-    """The value, or None."""
+    """The value, or None. That of a date or time is a count of its type's unit."""
     if dtype.kind not in _READERS:
         raise KindError(f"text cannot be read as {dtype}. Read a number, and convert that.")
     try:
@@ -115,39 +125,40 @@ def _read_integer(string: str, dtype: DType) -> int | None:
     return int(number) if fits else None
 
 
-def _read_date(string: str, dtype: DType) -> datetime.date | None:
-    return datetime.date.fromisoformat(string) if _DATE.fullmatch(string) else None
+def _read_date(string: str, dtype: DType) -> int | None:
+    return _days(string) if re.fullmatch(_DAY, string, re.A) else None
 
 
-def _read_time(string: str, dtype: DType) -> np.timedelta64 | None:
-    """As the time since midnight, as Python's times have no nanoseconds."""
-    time = datetime.time.fromisoformat(string)
-    if ":" not in string or time.tzinfo:
-        return None
-    microseconds = ((time.hour * 60 + time.minute) * 60 + time.second) * 10**6 + time.microsecond
-    return np.timedelta64(microseconds * 1000 + _nanoseconds(string), "ns")
+def _read_time(string: str, dtype: DType) -> int | None:
+    found = re.fullmatch(_TIME, string, re.A)
+    return _since_midnight(found) if found and found["colon"] else None
 
 
-def _nanoseconds(string: str) -> int:
-    """The digits beyond microseconds, which Python drops."""
-    digits = match[1].rstrip("0") if (match := _NANOSECONDS.search(string)) else ""
-    if len(digits) > 3:
-        raise ValueError("finer than nanoseconds")
-    return int(digits.ljust(3, "0"))
-
-
-def _read_datetime(string: str, dtype: DType) -> np.datetime64 | None:
+def _read_datetime(string: str, dtype: DType) -> int | None:
     """In UTC if the type has a zone, and then the text must have an offset."""
-    if not _DATE.match(string):
+    found = re.fullmatch(_DATETIME, string, re.A)
+    if not found or (found["offset"] is None) != (dtype.zone is None):
         return None
-    moment = datetime.datetime.fromisoformat(string)
-    if (moment.tzinfo is None) != (dtype.zone is None):
-        return None
-    if moment.tzinfo is not None:
-        moment = moment.astimezone(datetime.UTC).replace(tzinfo=None)
-    microseconds = int(np.datetime64(moment, "us").astype(np.int64))
-    steps, rest = divmod(microseconds * 1000 + _nanoseconds(string), dtypes.NANOSECONDS[dtype.unit])
-    return None if rest else np.int64(steps).astype(f"M8[{dtype.unit}]")
+    nanoseconds = _days(found["day"]) * NANOSECONDS["D"] + _since_midnight(found)
+    if found["sign"]:
+        offset = _nanoseconds(*found.group("offset_hour", "offset_minute", "offset_second"))
+        nanoseconds += offset if found["sign"] == "-" else -offset
+    steps, rest = divmod(nanoseconds, NANOSECONDS[dtype.unit])
+    return None if rest or abs(steps) >= 2**63 else steps
+
+
+def _days(day: str) -> int:
+    """By NumPy, whose calendar has the year 0, as Arrow's has."""
+    return int(np.datetime64(day, "D").view(np.int64))
+
+
+def _nanoseconds(hour: str | None, minute: str | None, second: str | None) -> int:
+    return (int(hour or 0) * 3600 + int(minute or 0) * 60 + int(second or 0)) * NANOSECONDS["s"]
+
+
+def _since_midnight(clock: re.Match[str]) -> int:
+    fraction = int((clock["fraction"] or "").ljust(9, "0"))
+    return _nanoseconds(*clock.group("hour", "minute", "second")) + fraction
 
 
 _READERS: dict[Kind, Callable[[str, DType], Any]] = {
