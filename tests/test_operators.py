@@ -3,6 +3,7 @@
 import datetime
 import math
 import operator
+from fractions import Fraction
 from itertools import product
 
 import numpy as np
@@ -295,6 +296,44 @@ def test_ufuncs_pass_missing_on_and_do_not_wrap():
     for ufunc, other in (np.left_shift, 2), (np.lcm, 3):
         with pytest.raises(dt.Error):
             ufunc(Column([2**62]), other)
+
+
+def test_a_missing_value_is_neither_finite_nor_infinite():
+    table = DataTable(x=[1.0, math.nan, math.inf], n=[1, None, 3])
+    assert table[~np.isfinite(f.x), dt.I].to_list() == [1, 2]
+    assert table[:, np.isinf(f.x)].to_list() == [False, False, True]
+    assert table[:, np.isfinite(f.n)].to_list() == [True, False, True]
+
+
+def test_ufuncs_on_integers_lose_nothing():
+    assert np.reciprocal(Column([2, 0, None])).to_list() == [0.5, math.inf, None]
+    assert np.fmod(Column([-5, 5, 5]), [3, 0, None]).to_list() == [-2, None, None]
+    assert np.fmod(Column([5, 7]), 0).to_list() == [None, None]
+    hashes = Column([2**63 + 1, None])
+    assert np.fmod(hashes, 2).to_list() == [1, None]
+    assert np.right_shift(hashes, 1).to_list() == [2**62, None]
+    assert np.gcd(hashes, 6).to_list() == [3, None]
+    with pytest.raises(dt.Error, match="uint64 with a negative"):
+        np.fmod(hashes, -2)
+
+
+def test_long_durations_are_divided_exactly():
+    steps = [2**60 + 1, 2**60 + 3, -(2**60) - 1, 2**63 - 1, 7]
+    spans = Column([*steps, None]).astype("duration[ns]")
+    for divisor in 1, 2, -2, 3, -7, 2**62, -(2**63):
+        expected = [round(Fraction(step, divisor)) for step in steps]
+        assert (spans / divisor).astype(int).to_list() == [*expected, None], divisor
+    assert (spans / 0).count() == 0
+
+
+def test_a_scaled_duration_is_missing_only_when_divided_by_zero():
+    days = Column([DAY, DAY])
+    assert (days / [0.0, 2.0]).to_list() == (days // [0.0, 2.0]).to_list() == [None, DAY / 2]
+    assert (days / 0).to_list() == [None, None]
+    assert (days * 0.0).to_list() == [0 * DAY] * 2
+    for op, factor in (operator.mul, 1e305), (operator.mul, math.inf), (operator.truediv, 1e-305):
+        with pytest.raises(OverflowError, match="out of the range"):
+            op(days, factor)
 
 
 @pytest.mark.parametrize("tuning", [{"threads": 1}, {"threads": 3, "chunk_rows": 3001}])

@@ -1,7 +1,7 @@
 """Arithmetic on numbers, with checks on integers, and on dates, times and text."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -35,6 +35,8 @@ _EXACT: dict[str, Callable[[int, int], int]] = {
     "**": operator.pow,
 }
 _INT64 = range(-(2**63), 2**63)
+# Up to this size, an integer's quotient in float64 rounds to the same integer as the true one.
+_BITS_DIVIDED_AS_FLOATS = 52
 
 
 def arithmetic(a: Vector, b: Vector, op: str) -> Vector:
@@ -213,10 +215,22 @@ def _scaled_duration(span: Vector, factor: Vector, op: str) -> Vector:
     if factor.dtype.is_whole and op == "*":
         return from_steps(_on_integers(steps_of(span), factor, op), span.dtype)
     unit = min(span.dtype.unit, "us", key=NANOSECONDS.__getitem__)
-    steps = _on_numbers(_in_unit(span, unit), factor, op)
-    if steps.dtype is FLOAT64:
-        steps = Vector.of(np.rint(steps.data), np.isinf(steps.data))
+    steps = _in_unit(span, unit)
+    if factor.dtype.is_whole and op == "/" and _bits(steps) > _BITS_DIVIDED_AS_FLOATS:
+        steps = _nearest_quotients(steps, factor)
+    elif (steps := _on_numbers(steps, factor, op)).dtype is FLOAT64:
+        by_zero = None if op == "*" else present_among(factor.data == 0, factor)
+        steps = Vector.of(np.rint(steps.data), by_zero)
     return from_steps(steps, dtypes.duration_type(unit))
+
+
+def _nearest_quotients(a: Vector, b: Vector) -> Vector:
+    """Of integers, exactly. A half goes to the even neighbour."""
+    floors, rests = _on_integers(a, b, "//"), _on_integers(a, b, "%")
+    past, short = rests.data, _on_integers(b, rests, "-").data
+    up = np.where(b.data < 0, past < short, past > short)
+    up |= (past == short) & (floors.data % 2 == 1)
+    return floors.like(floors.data + up, floors.mask)
 
 
 def _check_signed(vector: Vector, what: str) -> None:
@@ -256,9 +270,7 @@ def rounded(vector: Vector, digits: int) -> Vector:
     if digits < -18:
         raise LimitError(f"integers cannot be rounded to {digits} digits; the limit is -18.")
     step = Vector.of(np.array([10**-digits]))
-    count, rest = _on_integers(vector, step, "//"), _on_integers(vector, step, "%").data * 2
-    up = (rest > step.data) | ((rest == step.data) & (count.data % 2 == 1))
-    return _on_integers(count.like(count.data + up, count.mask), step, "*")
+    return _on_integers(_nearest_quotients(vector, step), step, "*")
 
 
 def _rounded_floats(vector: Vector, digits: int) -> Array:
@@ -274,17 +286,36 @@ _MAGNITUDES: dict[np.ufunc, Callable[[Array, Array], Array]] = {
     np.left_shift: lambda a, b: a * np.exp2(np.minimum(b, 64)),
     np.lcm: lambda a, b: a / np.maximum(np.gcd(a, b), 1) * b,
 }
+# Given uint64 and a signed type, NumPy refuses these or runs them on floats.
+_ON_INTEGERS = (np.fmod, np.gcd, np.lcm, np.left_shift, np.right_shift)
+# As in NumPy and R, a missing value is neither finite nor infinite.
+_FALSE_FOR_MISSING = (np.isfinite, np.isinf)
+
+
+def _operands(vectors: Sequence[Vector], ufunc: np.ufunc) -> list[Array]:
+    """In types in which NumPy loses nothing."""
+    if ufunc is np.reciprocal and vectors[0].dtype.is_whole:
+        return [converted(vectors[0].data, np.float64)]
+    whole = all(vector.dtype.is_whole for vector in vectors)
+    if whole and ufunc in _ON_INTEGERS and any(vector.dtype is UINT64 for vector in vectors):
+        if not all(surely_holds(UINT64, vector) for vector in vectors):
+            raise InvalidError(
+                f"np.{ufunc.__name__} cannot take uint64 with a negative number. "
+                "Convert the uint64 with .astype(int) first."
+            )
+        return [converted(vector.data, np.uint64) for vector in vectors]
+    return [
+        converted(v.data, np.int64) if v.dtype.is_whole and v.dtype is not UINT64 else v.data
+        for v in vectors
+    ]
 
 
 def apply_ufunc(*vectors: Vector, ufunc: np.ufunc) -> Vector:
-    """Any other of NumPy's functions, on numbers. Narrow integers are widened first."""
+    """Any other of NumPy's functions, on numbers."""
     for vector in vectors:
         if not vector.dtype.is_number:
             raise KindError(f"np.{ufunc.__name__} needs numbers, not {described(vector)}.")
-    narrow = [v.dtype.is_whole and v.data.itemsize < 8 for v in vectors]
-    arrays = [
-        v.data.astype(np.int64) if n else v.data for v, n in zip(vectors, narrow, strict=True)
-    ]
+    arrays = _operands(vectors, ufunc)
     try:
         data = run_ufunc(ufunc, *arrays)
     except TypeError:
@@ -292,9 +323,13 @@ def apply_ufunc(*vectors: Vector, ufunc: np.ufunc) -> Vector:
         raise KindError(f"np.{ufunc.__name__} is not defined for {types}.") from None
     if data.dtype not in dtypes.NUMBERS:
         raise KindError(f"np.{ufunc.__name__} gives {data.dtype}, which no column holds.")
+    if ufunc in _FALSE_FOR_MISSING:
+        return Vector.of(data if (mask := vectors[0].mask) is None else data & ~mask)
     result = Vector.of(data)
     for vector in vectors:
         result = result.without(vector.missing())
+    if ufunc is np.fmod:
+        result = result.without(present_among(arrays[1] == 0, vectors[1]))
     if ufunc in _MAGNITUDES:
         too_large = np.abs(_MAGNITUDES[ufunc](*arrays)) >= float(np.iinfo(data.dtype).max)
         if present_among(too_large, result) is not None:
