@@ -3,7 +3,7 @@
 import datetime
 import math
 import zoneinfo
-from collections import namedtuple
+from collections import deque, namedtuple
 from decimal import Decimal
 
 import numpy as np
@@ -165,3 +165,22 @@ def test_tables_with_little_in_them():
 def test_bad_sources_are_refused(make, advice):
     with pytest.raises(dt.Error, match=advice):
         make()
+
+
+def test_numpys_abstract_types_pick_every_width_and_unit():
+    table = DataTable(
+        x=np.ones(1, np.float32), t=np.ones(1, "M8[ns]"), span=np.ones(1, "m8[s]"), n=1, y=0.5
+    )
+    assert table[:, dt.f[np.floating]].names == ("x", "y")
+    assert table[:, dt.f[np.datetime64]].names == ("t",)
+    assert table[:, dt.f[np.timedelta64]].names == ("span",)
+
+
+def test_numpy_takes_columns_in_any_sequence():
+    pair = namedtuple("Pair", "a b")(Column([1]), Column([2]))
+    assert np.concatenate(pair).tolist() == np.concatenate(deque(pair)).tolist() == [1, 2]
+
+
+def test_an_array_gives_the_directions_of_a_ranking():
+    table = DataTable(g=[1, 1, 0], x=[1, 2, 3])
+    assert dt.frankv(table, order=np.array([1, -1])).to_list() == [3, 2, 1]

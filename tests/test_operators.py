@@ -1,5 +1,6 @@
 """Arithmetic, comparison and logic on every pair of notable values, against Python's own."""
 
+import copy
 import datetime
 import math
 import operator
@@ -349,3 +350,20 @@ def test_large_columns_compute_as_in_numpy(tuning):
         assert_array_equal((dt.fifelse(last, None, xs) > 0).isna(), last)
         with pytest.raises(OverflowError):
             _ = dt.fifelse(last, 2**63 - 1, ns) + 1
+
+
+def test_between_no_bounds_is_true_of_every_value_present():
+    for values in [1, None], [0.5, None], ["a", None], dt.factor(["a", None]):
+        assert Column(values).between(None, None, incbounds=False).to_list() == [True, None]
+    assert DataTable(x=[2, None, 1], key="x")[f.x.between(None, None), "x"].to_list() == [1, 2]
+
+
+def test_a_copy_of_the_symbol_for_positions_picks_the_same_rows():
+    table = DataTable(x=[5, 6, 7])
+    assert table[:, dt.SD[f.x > 5][copy.deepcopy(dt.I == 1)]].rows() == [(6,)]
+
+
+@pytest.mark.parametrize("name", ["word", "alnum", "alpha", "lower", "upper"])
+def test_a_negated_class_of_letters_has_what_the_class_has_not(name):
+    letters = Column([*map(chr, range(128)), *"éÉ٣—"])
+    assert letters.like(f"[[:^{name}:]]").equals(~letters.like(f"[[:{name}:]]"))

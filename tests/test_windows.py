@@ -301,3 +301,7 @@ def test_fill_stands_only_where_a_window_passes_an_end():
 def test_fill_is_one_value_that_fits_the_results(fill):
     with pytest.raises(dt.Error, match=r"fill is one value|no type holds"):
         DataTable(x=[1, 2])[:, f.x.frollsum(2, fill=fill)]
+
+
+def test_an_array_of_no_dimensions_from_a_function_is_one_value():
+    assert Column([1, 2, 4]).frollapply(2, np.cov).equals(Column([None, 0.5, 2.0]))

@@ -1,5 +1,6 @@
 """Column: the values of one column, outside any table."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import Any, Self, overload
 
@@ -183,9 +184,12 @@ def _unpickled(packed: pickling.Packed) -> Column:
 
 
 def _as_arrays(value: Any) -> Any:
+    """NumPy would hand a call back for ever if it still found a Column among the arguments."""
     if isinstance(value, Column):
         return value.to_numpy()
-    return type(value)(map(_as_arrays, value)) if type(value) in (list, tuple) else value
+    if isinstance(value, tuple):
+        return tuple(map(_as_arrays, value))
+    return list(map(_as_arrays, value)) if isinstance(value, list | deque) else value
 
 
 def run_or_defer(node: Node) -> Any:

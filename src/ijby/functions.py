@@ -1,6 +1,6 @@
 """Functions of several columns. On expressions they give one; on values they run at once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from ijby.column import Column, run_or_defer
@@ -72,8 +72,9 @@ def desc(column: object) -> Expr:
     >>> T[order(dt.desc("g"))].rows()
     [('b', 2), ('a', 1), ('a', 3)]
     """
-    (node,) = named_nodes([column])
-    return -Expr(node)
+    if len(nodes := named_nodes([column])) != 1:
+        raise InvalidError(f"desc takes one column, not {shown(column)}. For several, -f[names].")
+    return -Expr(nodes[0])
 
 
 def apply(function: Callable[..., Any], *args: object) -> Expr:
@@ -240,6 +241,7 @@ def pmax(*xs: object, skipna: bool = False) -> Any:
     return _variadic(logic.extreme, "pmax", xs, op=">", skipna=checked_flag("skipna", skipna))
 
 
+@checks_keywords
 def corr(x: object, y: object, skipna: bool = True) -> Any:
     """Pearson's correlation, over the rows that have both.
 
@@ -251,6 +253,7 @@ def corr(x: object, y: object, skipna: bool = True) -> Any:
     )
 
 
+@checks_keywords
 def cov(x: object, y: object, skipna: bool = True) -> Any:
     """The sample covariance, over the rows that have both.
 
@@ -344,7 +347,7 @@ def rleidv(table: DataTable, cols: object = None, prefix: str | None = None) -> 
 def frankv(
     table: DataTable,
     cols: object = None,
-    order: int | Sequence[int] = 1,
+    order: int | Iterable[int] = 1,
     ties_method: str = "average",
     na_last: bool | str = True,
 ) -> Column:
@@ -355,8 +358,8 @@ def frankv(
     Column([1, 3, 2], int64)
     """
     columns = _named(table, cols)
-    signs = list(order) if isinstance(order, Sequence) else [order] * len(columns)
-    if len(signs) != len(columns) or not set(signs) <= {1, -1}:
+    signs = list(order) if isinstance(order, Iterable) else [order] * len(columns)
+    if len(signs) != len(columns) or any(sign not in (1, -1) for sign in signs):
         raise InvalidError(f"order is 1, -1, or one of them for each column, not {shown(order)}.")
     xs = [
         lit(column) if sign == 1 else -lit(column)

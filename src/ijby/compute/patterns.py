@@ -5,21 +5,27 @@ from itertools import count
 from typing import Any
 
 _QUOTED = r"\\Q.*?(?:\\E|\Z)"
-_BRACKETS = r"\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]])*\]"
+_BRACKETS = r"\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*\]"
 # The parts of a pattern in which a parenthesis is no group, and then what opens a group.
 _PARTS = re.compile(rf"{_QUOTED}|\\.|{_BRACKETS}|(\((?!\?)|\(\?P?<\w+>)", re.DOTALL)
-_MEMBERS = re.compile(r"\\.|\[:\w+:\]", re.DOTALL)
+_MEMBERS = re.compile(r"\\.|\[:\^?\w+:\]", re.DOTALL)
 
 # As they stand within brackets. Each holds the same ASCII as RE2's own class.
 _WORD = r"\pL\pM\pN\p{Pc}"
+_NOT_WORD = r"\pC\pS\pZ\p{Pd}\p{Pe}\p{Pf}\p{Pi}\p{Po}\p{Ps}"
 _CLASSES = {
     r"\w": _WORD,
-    r"\W": r"\pC\pS\pZ\p{Pd}\p{Pe}\p{Pf}\p{Pi}\p{Po}\p{Ps}",
+    r"\W": _NOT_WORD,
     "[:word:]": _WORD,
+    "[:^word:]": _NOT_WORD,
     "[:alnum:]": r"\pL\pM\pN",
+    "[:^alnum:]": r"\pC\pP\pS\pZ",
     "[:alpha:]": r"\pL\pM",
+    "[:^alpha:]": r"\pC\pN\pP\pS\pZ",
     "[:lower:]": r"\p{Ll}",
+    "[:^lower:]": r"\P{Ll}",
     "[:upper:]": r"\p{Lu}",
+    "[:^upper:]": r"\P{Lu}",
     "[:punct:]": r"[:punct:]\pP",
 }
 _SHORTHANDS = {r"\w": f"[{_WORD}]", r"\W": f"[^{_WORD}]"}

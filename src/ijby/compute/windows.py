@@ -93,6 +93,8 @@ def roll_function(
         )
     array = to_numpy(vector)
     returned = [function(array[lo:hi]) for lo, hi in zip(los.tolist(), his.tolist(), strict=True)]
+    if np.ndarray in set(map(type, returned)):  # np.cov and np.where give one value as an array
+        returned = [r[()] if type(r) is np.ndarray and not r.ndim else r for r in returned]
     results = with_zone_again(from_values(returned), returned, [vector.dtype])
     if results.is_untyped():
         results = blank(FLOAT64, len(rows))

@@ -209,7 +209,8 @@ def _after(rule: Node, earlier: list[Node]) -> Node:
         if node.kind is Kind.IN_ROW_ORDER and not args:
             always = Node(Kind.EACH_ROW, logic.isna, ".isna", (ROW_POSITIONS,))
             return node.with_args([picked(always)])  # rowid() counts the rows of its argument
-        reads_rows = node.kind in (Kind.COLUMN, Kind.SEVERAL) or node is ROW_POSITIONS
+        is_position = node.kind is Kind.SYMBOL and node.op == "I"
+        reads_rows = is_position or node.kind in (Kind.COLUMN, Kind.SEVERAL)
         return picked(node) if reads_rows else node.with_args(args)
 
     return transform(rule, step)

@@ -473,6 +473,8 @@ class Methods(TextMethods, TimeMethods, WindowMethods, Generic[Reduced]):
         Column([True, None, False, True], bool)
         """
         above, below = (">=", "<=") if checked_flag("incbounds", incbounds) else (">", "<")
+        if hi is None and lo is None:
+            return self._operate(">=", self, self)  # true, unless it is missing
         if hi is None or lo is None:
             return self._operate(above, self, lo) if hi is None else self._operate(below, self, hi)
         return self._operate(above, self, lo) & self._operate(below, self, hi)

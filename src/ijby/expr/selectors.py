@@ -13,6 +13,7 @@ from ijby.errors import (
     InvalidError,
     KindError,
     PositionError,
+    checked_count,
     checked_text,
     listed,
     no_such_column,
@@ -46,13 +47,13 @@ class Subset(Selector):
         return "SD"
 
 
-_FAMILIES = {
+# By the names that we, Python and NumPy give them.
+_FAMILIES: dict[str, tuple[Kind, ...]] = {
     "number": (Kind.INTEGER, Kind.FLOAT),
-    "int": (Kind.INTEGER,),
-    "integer": (Kind.INTEGER,),
-    "float": (Kind.FLOAT,),
-    "datetime": (Kind.DATETIME,),
-    "duration": (Kind.DURATION,),
+    **dict.fromkeys(("int", "integer"), (Kind.INTEGER,)),
+    **dict.fromkeys(("float", "floating"), (Kind.FLOAT,)),
+    **dict.fromkeys(("datetime", "datetime64"), (Kind.DATETIME,)),
+    **dict.fromkeys(("duration", "timedelta", "timedelta64"), (Kind.DURATION,)),
 }
 
 
@@ -69,8 +70,7 @@ class types(Selector):
         self._kinds: list[Kind] = []
         self._types: list[DType] = []
         for spec in wanted:
-            name = getattr(spec, "__name__", spec) if isinstance(spec, type) else spec
-            name = "duration" if name == "timedelta" else name
+            name = spec.__name__ if isinstance(spec, type) else spec
             if isinstance(name, str) and name in _FAMILIES:
                 self._kinds += _FAMILIES[name]
             else:
@@ -126,8 +126,10 @@ class Listed(Selector):
 
     @staticmethod
     def of(spec: object) -> "Listed":
-        if isinstance(spec, str | slice | Selector):
+        if isinstance(spec, str | Selector):
             return Listed((spec,))
+        if isinstance(spec, slice):
+            return Listed((_checked_range(spec),))
         if isinstance(spec, int | np.integer) and not isinstance(spec, bool):
             return Listed((int(spec),))
         if isinstance(spec, type | DType):
@@ -146,6 +148,18 @@ class Listed(Selector):
 
     def __repr__(self) -> str:
         return f"f[{listed(self.parts)}]"
+
+
+def _checked_range(columns: slice) -> slice:
+    start, stop = (
+        end
+        if isinstance(end, str | None)
+        else checked_count("an end of a range of columns, unless it is a name,", end)
+        for end in (columns.start, columns.stop)
+    )
+    if columns.step is not None and checked_count("the step of a range", columns.step) == 0:
+        raise InvalidError("the step of a range of columns cannot be 0.")
+    return slice(start, stop, columns.step)
 
 
 def _names(part: str | int | slice | Selector, schema: Schema, every: list[str]) -> list[str]:
