@@ -37,7 +37,6 @@ def _nanoseconds_in(unit: object) -> int:
     )
 
 
-@methods_check_keywords
 class _Uncalled(partial[Any]):
     """A bound method that refuses to be compared. In pandas `.dt.year == 2031` is a test; on an
     ordinary method it would quietly be False.
@@ -345,7 +344,6 @@ class Time(Namespace[Owner]):
         )
 
 
-@methods_check_keywords
 class TimeMethods(Operators):
     __slots__ = ()
 
