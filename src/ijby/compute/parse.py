@@ -1,5 +1,6 @@
 """Reads numbers, booleans, dates and times from text."""
 
+import datetime
 import math
 import re
 import struct
@@ -35,8 +36,11 @@ _OFFSET = (
     r"(?P<offset>Z|(?P<sign>[+-])(?P<offset_hour>[01]\d|2[0-3])"
     r"(?::?(?P<offset_minute>[0-5]\d)(?::?(?P<offset_second>[0-5]\d))?)?)"
 )
+_DATE = re.compile(_DAY, re.A)
+# These two are compiled on first use, which keeps the import quick.
 _TIME = f"T?{_CLOCK}"
 _DATETIME = f"{_DAY}(?:[Tt _]{_CLOCK}(?: ?{_OFFSET})?)?"
+_EPOCH_DAY = datetime.date(1970, 1, 1).toordinal()
 _BOOLEANS = {"true": True, "t": True, "1": True, "false": False, "f": False, "0": False}
 _PLAIN = {
     Kind.INTEGER: r"^-?\d{1,18}$",
@@ -126,7 +130,7 @@ def _read_integer(string: str, dtype: DType) -> int | None:
 
 
 def _read_date(string: str, dtype: DType) -> int | None:
-    return _days(string) if re.fullmatch(_DAY, string, re.A) else None
+    return _days(string) if _DATE.fullmatch(string) else None
 
 
 def _read_time(string: str, dtype: DType) -> int | None:
@@ -148,8 +152,9 @@ def _read_datetime(string: str, dtype: DType) -> int | None:
 
 
 def _days(day: str) -> int:
-    """By NumPy, whose calendar has the year 0, as Arrow's has."""
-    return int(np.datetime64(day, "D").view(np.int64))
+    if day < "0001":  # Arrow reads the year 0, which Python's quicker calendar lacks
+        return int(np.datetime64(day, "D").view(np.int64))
+    return datetime.date.fromisoformat(day).toordinal() - _EPOCH_DAY
 
 
 def _nanoseconds(hour: str | None, minute: str | None, second: str | None) -> int:
