@@ -1,5 +1,6 @@
 """Text takes 1, 2 or 4 bytes a row, and no answer shows which."""
 
+import io
 import pickle
 
 import pytest
@@ -44,6 +45,11 @@ def others_like(table):
     return DataTable(s=[*words(200, "x"), *table[::50]["s"].to_list(), None], m=1).unique()
 
 
+def through_csv(table):
+    dt.fwrite(table, file := io.BytesIO())
+    return dt.fread(io.BytesIO(file.getvalue()))
+
+
 QUERIES = {
     "equal": lambda t: t[f.s == t[0, "s"]],
     "equal to no row": lambda t: t[(f.s == "zz") | (f.s != "zz")],
@@ -69,11 +75,11 @@ QUERIES = {
     "update": lambda t: t.copy()[f.n < 100, let(s=words(100, "x"))],
     "large update": lambda t: t.copy()[:5000, let(s=f.s + "!")],
     "dcast": lambda t: t[:, ["s", "n"]][:, let(c=f.n % 2)].dcast("n", "c", "s", fill="new"),
-    "all levels": lambda t: t[:, let(c=1)].dcast("s", "c", "n", fun="sum", drop=False),
+    "all levels": lambda t: t[:, let(c=1)].dcast("s", "c", f.n.sum(), drop=False),
     "melt": lambda t: t[:, {"n": f.n, "s": f.s, "u": f.s.shift()}].melt("n"),
     "first": lambda t: t[:, SD[0], by("s")],
     "pickle": lambda t: pickle.loads(pickle.dumps(t[::2])),
-    "text": lambda t: dt.fread(text=dt.fwrite(t)),
+    "text": through_csv,
 }
 
 
