@@ -14,6 +14,12 @@ target_link_libraries(_native PRIVATE Threads::Threads)
 if(NOT MSVC)
   # Fused multiply-adds would round differently from one processor to the next.
   target_compile_options(_native PRIVATE -Wall -Wextra -ffp-contract=off)
+  # nanobind uses stderr, which under the stable ABI no header of Python's or of libc++'s declares.
+  foreach(library IN ITEMS nanobind-static nanobind-static-abi3)
+    if(TARGET ${library})
+      target_compile_options(${library} PRIVATE -include cstdio)
+    endif()
+  endforeach()
 endif()
 
 set(IJBY_SANITIZE "" CACHE STRING "The sanitizers to build with, as in address,undefined")

@@ -9,16 +9,19 @@
 
 #include <cstring>
 
+#include "interpreter.h"
 #include "prefetch.h"
 
 namespace nb = nanobind;
 
 namespace ijby {
 
+using Unlocked = nb::call_guard<Released>;
+
 // Binds a kernel that runs without the interpreter's lock.
 template <class Kernel>
 void bind(nb::module_& module, const char* name, Kernel kernel) {
-  module.def(name, kernel, nb::call_guard<nb::gil_scoped_release>());
+  module.def(name, kernel, Unlocked());
 }
 
 // The buffer is released at once: the caller's arguments keep the array alive during the call,

@@ -457,7 +457,7 @@ void copy_fields(File file, Out<i32> sizes, Out<i64> places, Out<u8> bytes) {
 namespace ijby {
 
 void bind_csv_read(nb::module_& module) {
-  const nb::call_guard<nb::gil_scoped_release> unlocked;
+  const Unlocked unlocked;
   nb::class_<csv::ColumnReader>(module, "ColumnReader")
       .def(nb::init<csv::File, size_t, size_t, std::vector<csv::Target>,
                     const std::vector<std::string>&, size_t, u64>())

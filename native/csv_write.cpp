@@ -315,7 +315,7 @@ class RowWriter {
 namespace ijby {
 
 void bind_csv_write(nb::module_& module) {
-  const nb::call_guard<nb::gil_scoped_release> unlocked;
+  const Unlocked unlocked;
   nb::class_<csv::RowWriter>(module, "RowWriter")
       .def(nb::init<std::vector<csv::Source>, size_t, csv::Manner>())
       .def("run_from", &csv::RowWriter::run_from, unlocked)

@@ -80,7 +80,7 @@ nb::object code_strings(const std::vector<Piece>& pieces, u64 seed, size_t limit
   Table<String> table(seed);
   std::atomic<bool> sound{true};
   {
-    const nb::gil_scoped_release unlocked;
+    const Released unlocked;
     const auto read = [&](size_t begin, size_t end, auto fn) {
       if (!for_strings(pieces, starts, begin, end, fn)) sound = false;
     };

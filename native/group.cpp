@@ -21,25 +21,44 @@ void write_labels(const Labels& labels, Out<i32> out) {
   });
 }
 
+size_t count_found(In<u32> least) {
+  std::atomic<size_t> found{0};
+  for_ranges(least.size(), [&](size_t begin, size_t end) {
+    found += end - begin - size_t(std::count(least.begin() + begin, least.begin() + end, ~u32{0}));
+  });
+  return found;
+}
+
+// Returns whether it lowered any, with other threads at work.
+bool lower_once(const Labels& labels, Out<u32> least) {
+  std::atomic<bool> lowered{false};
+  for_ranges(labels.size(), [&](size_t begin, size_t end) {
+    bool any = false;
+    for_blocks(labels, begin, end, [least, &any](size_t first, In<u32> slots) {
+      for (const u32 slot : slots) prefetch_far(&least[slot], 0);
+      for (size_t k = 0; k < slots.size(); ++k) {
+        const bool earlier = first + k < load(least[slots[k]]);
+        if (earlier) store(least[slots[k]], u32(first + k));
+        any |= earlier;
+      }
+    });
+    if (any && end - begin < labels.size()) lowered = true;
+  });
+  return lowered;
+}
+
 // For slots that have few rows each. Where threads race for a slot, a later row may be stored over
 // an earlier one, so this goes on until a pass finds nothing to mend: sooner than by locked writes.
-void lower_by_passes(const Labels& labels, Out<u32> least) {
-  for (std::atomic<bool> mended{true}; mended.exchange(false);) {
-    for_ranges(labels.size(), [&](size_t begin, size_t end) {
-      bool any = false;
-      for_rows(labels, begin, end, [least, &any](size_t row, u32 slot) {
-        const bool earlier = row < load(least[slot]);
-        if (earlier) store(least[slot], u32(row));
-        any |= earlier;
-      });
-      if (any && end - begin < labels.size()) mended = true;
-    });
-  }
+size_t lower_by_passes(const Labels& labels, Out<u32> least) {
+  bool may_have_raced = lower_once(labels, least);
+  const size_t found = count_found(least);
+  while (may_have_raced && found < labels.size()) may_have_raced = lower_once(labels, least);
+  return found;
 }
 
 // For slots that have many, where the first few rows often show them all. Chunks are begun in
 // order, so once all slots are found, those that are not yet begun cannot hold an earlier row.
-void lower_until_found(const Labels& labels, Out<u32> least) {
+size_t lower_until_found(const Labels& labels, Out<u32> least) {
   std::atomic<size_t> found{0}, begun{0};
   const Chunks chunks(labels.size());
   parallel_for(chunks.count, [&](size_t) {
@@ -56,6 +75,7 @@ void lower_until_found(const Labels& labels, Out<u32> least) {
     });
     found += fresh;
   });
+  return found;
 }
 
 // Writes each slot's first row, or -1, and returns how many slots have one.
@@ -63,12 +83,7 @@ size_t first_rows(const Labels& labels, Out<i32> firsts) {
   require(firsts.size() == labels.slots, "firsts have the wrong length");
   parallel_fill(firsts, -1);
   const Out<u32> least(reinterpret_cast<u32*>(firsts.data()), firsts.size());
-  (labels.slots > labels.size() / 4 ? lower_by_passes : lower_until_found)(labels, least);
-  std::atomic<size_t> found{0};
-  for_ranges(firsts.size(), [&](size_t begin, size_t end) {
-    found += end - begin - size_t(std::count(firsts.begin() + begin, firsts.begin() + end, -1));
-  });
-  return found;
+  return (labels.slots > labels.size() / 4 ? lower_by_passes : lower_until_found)(labels, least);
 }
 
 // Runs fn(the chunk's cells, begin, end) for as many chunks as `cells` has strides.
@@ -179,16 +194,35 @@ void latest_rows(const Labels& labels, Array times, In<i32> slots, Array probes,
 // For each slot, the n rows with the least words so far, in order. Ties go to the earlier row.
 class Leaders {
  public:
-  Leaders(size_t slots, size_t n) : n_(n), bars_(slots, kWorst), all_(slots * n, {kWorst, -1}) {}
+  static constexpr u64 kWorst = ~u64{0};
 
-  void offer(size_t slot, u64 word, i32 row) {
-    if (word <= bars_[slot]) admit(slot, word, row);
+  Leaders() = default;
+  Leaders(size_t slots, size_t n) : n_(n), all_(slots * n) {
+    std::fill_n(all_.data(), all_.size(), Entry{kWorst, -1});
+  }
+
+  // The few rows that pass the bars are picked out first, with no branch, and their slots fetched.
+  // `bars` has a word that n rows of each slot are known to reach, and all threads share it.
+  void offer(size_t first, In<u32> slots, const u64* words, u64* bars) {
+    std::array<u16, kBlockRows> hopeful;
+    size_t count = 0;
+#pragma GCC unroll 4
+    for (size_t k = 0; k < slots.size(); ++k) {
+      hopeful[count] = u16(k);
+      count += words[k] <= load(bars[slots[k]]);
+    }
+    for (const u16 k : In<u16>(hopeful.data(), count)) prefetch(&all_[slots[k] * n_]);
+    for (const u16 k : In<u16>(hopeful.data(), count)) {
+      const u64 bar = load(bars[slots[k]]);  // which an earlier row of the block may have lowered
+      if (words[k] > bar) continue;
+      store(bars[slots[k]], std::min(bar, admit(slots[k], {words[k], i32(first + k)})));
+    }
   }
 
   // Requires: the other's rows are all later.
   void absorb(const Leaders& other, size_t slot) {
     for (size_t at = slot * n_; at < (slot + 1) * n_ && other.all_[at].row >= 0; ++at) {
-      offer(slot, other.all_[at].word, other.all_[at].row);
+      admit(slot, other.all_[at]);
     }
   }
 
@@ -199,21 +233,24 @@ class Leaders {
     u64 word;
     i32 row;
   };
-  static constexpr u64 kWorst = ~u64{0};
 
-  void admit(size_t slot, u64 word, i32 row) {
+  // Returns the word of the last leader.
+  u64 admit(size_t slot, Entry entry) {
     Entry* const best = all_.data() + slot * n_;
-    const auto beats = [&](size_t at) { return word < best[at].word || best[at].row < 0; };
-    size_t at = n_ - 1;
-    if (!beats(at)) return;
-    for (; at > 0 && beats(at - 1); --at) best[at] = best[at - 1];
-    best[at] = {word, row};
-    bars_[slot] = best[n_ - 1].word;
+    bool placed = false;  // from there on, each entry moves down
+    for (size_t at = 0; at < n_; ++at) {
+      const Entry held = best[at];
+      placed |= (entry.word < held.word) | (held.row < 0);
+      const u64 swap = u64{0} - placed, word = (entry.word ^ held.word) & swap;
+      const i32 row = (entry.row ^ held.row) & i32(swap);
+      best[at] = {held.word ^ word, held.row ^ row};
+      entry = {entry.word ^ word, entry.row ^ row};
+    }
+    return best[n_ - 1].word;
   }
 
-  size_t n_;
-  std::vector<u64> bars_;  // the last leader's word, apart, as most rows need no more than this
-  std::vector<Entry> all_;
+  size_t n_ = 0;
+  Scratch<Entry> all_;
 };
 
 // Writes, for each slot, its n rows with the least words, in order, and then -1 if it has fewer.
@@ -221,17 +258,18 @@ void least_rows(const Labels& labels, const Key& key, size_t n, size_t count, Ou
   require(n > 0 && rows.size() == labels.slots * n && rows_of(key) == labels.size(),
           "rows have the wrong length");
   const Chunks chunks(labels.size(), count);
-  std::vector<Leaders> parts(chunks.count, Leaders(0, n));
+  std::vector<Leaders> parts(chunks.count);
+  std::vector<u64> bars(labels.slots, Leaders::kWorst);
   chunks.run([&](size_t chunk, size_t begin, size_t end) {
     Leaders mine(labels.slots, n);
     std::array<u64, kBlockRows> words;
     for_blocks(labels, begin, end, [&](size_t first, In<u32> slots) {
       pack(key, first, Out<u64>(words.data(), slots.size()));
-      for (size_t k = 0; k < slots.size(); ++k) mine.offer(slots[k], words[k], i32(first + k));
+      mine.offer(first, slots, words.data(), bars.data());
     });
     parts[chunk] = std::move(mine);
   });
-  for_ranges(labels.slots, [&](size_t begin, size_t end) {
+  Chunks(labels.slots, chunks.count).run([&](size_t, size_t begin, size_t end) {
     for (size_t slot = begin; slot < end; ++slot) {
       for (size_t chunk = 1; chunk < parts.size(); ++chunk) parts[0].absorb(parts[chunk], slot);
       for (size_t at = slot * n; at < (slot + 1) * n; ++at) rows[at] = parts[0].row(at);

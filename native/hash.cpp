@@ -1,8 +1,8 @@
 // Numbers the distinct words in order of first appearance, and finds other words among them.
 #include <numeric>
 
+#include "dealt.h"
 #include "labels.h"
-#include "scratch.h"
 #include "table.h"
 
 namespace ijby {
@@ -16,124 +16,64 @@ void for_words(const Key& key, size_t begin, size_t end, Fn fn) {
   });
 }
 
-// Words sorted, within each chunk of rows, into buckets by their hashes. A bucket is a piece of
-// each chunk, and has so few distinct words that a cache holds their table.
-class Dealt {
- public:
-  Dealt(const Key& key, u64 seed, size_t buckets)
-      : rows_(key.empty() ? 0 : rows_of(key)),
-        chunks_(rows_, rows_ / std::min<size_t>(chunk_rows(), 65535) + 1),
-        buckets_(buckets),
-        starts_(chunks_.count * buckets + 1, u32(rows_)),
-        places_(rows_),
-        words_(rows_) {
-    for_chunks<u64>([&](size_t chunk, size_t begin, size_t end, u64* words) {
-      std::vector<u32> next(buckets);
-      for_words(key, begin, end, [&, begin](size_t row, u64 word) {
-        words[row - begin] = word;
-        ++next[places_[row] = u16(hash_of(word, seed) & (buckets - 1))];  // tables use high bits
-      });
-      std::exclusive_scan(next.begin(), next.end(), next.begin(), u32(begin));
-      std::copy(next.begin(), next.end(), starts_.begin() + chunk * buckets);
-      warm(words_.data() + begin, end - begin);
-      for (size_t row = begin; row < end; ++row) {
-        const size_t place = next[places_[row]]++;
-        words_[place] = words[row - begin];
-        places_[row] = u16(place - begin);
-      }
-    });
-  }
+// In buckets by their hashes, each with so few distinct words that a cache holds their table.
+Dealt<u64> dealt_words(const Key& key, u64 seed, size_t buckets) {
+  return {key.empty() ? 0 : rows_of(key), buckets, [&](size_t begin, size_t end, auto give) {
+            for_words(key, begin, end, [=](size_t row, u64 word) {
+              give(row, word, hash_of(word, seed) & (buckets - 1));  // tables use the high bits
+            });
+          }};
+}
 
-  size_t chunks() const { return chunks_.count; }
-  const u64* words() const { return words_.data(); }
-  void drop_words() { words_ = Scratch<u64>(); }
-
-  // Runs fn(place) over a bucket in the order of the rows. `cells` will be used at each place.
-  template <class Fn, class... Cells>
-  void for_places(size_t bucket, Fn fn, const Cells*... cells) const {
-    for (size_t at = bucket; at + 1 < starts_.size(); at += buckets_) {
-      if (const size_t ahead = at + 2 * buckets_; ahead + 1 < starts_.size()) {
-        (warm(cells + starts_[ahead], starts_[ahead + 1] - starts_[ahead]), ...);
-      }
-      for (size_t place = starts_[at], end = starts_[at + 1]; place < end; ++place) fn(place);
+// Replaces each -1 among the labels of the places by the complement of its rank in the order of the
+// rows, and writes its row at that rank.
+void rank_gaps(const Dealt<u64>& dealt, Out<i32> labels, Out<i32> rows) {
+  const u16* const places = dealt.places();
+  std::vector<size_t> before(dealt.chunks().count + 1);
+  dealt.chunks().run([&](size_t chunk, size_t begin, size_t end) {
+    before[chunk + 1] = size_t(std::count(labels.begin() + begin, labels.begin() + end, -1));
+  });
+  std::partial_sum(before.begin(), before.end(), before.begin());
+  dealt.chunks().run([&](size_t chunk, size_t begin, size_t end) {
+    warm(labels.data() + begin, end - begin);
+    for (size_t row = begin, rank = before[chunk]; rank < before[chunk + 1]; ++row) {
+      rows[rank] = i32(row);
+      rank += labels[begin + places[row]] < 0;
     }
-  }
-
-  // Replaces each -1 among the labels of the places by the complement of its rank in the order of
-  // the rows, and writes its row at that rank.
-  void rank_gaps(Out<i32> labels, Out<i32> rows) const {
-    std::vector<size_t> before(chunks() + 1);
-    chunks_.run([&](size_t chunk, size_t begin, size_t end) {
-      before[chunk + 1] = size_t(std::count(labels.begin() + begin, labels.begin() + end, -1));
-    });
-    std::partial_sum(before.begin(), before.end(), before.begin());
-    chunks_.run([&](size_t chunk, size_t begin, size_t end) {
-      warm(labels.data() + begin, end - begin);
-      for (size_t row = begin, rank = before[chunk]; rank < before[chunk + 1]; ++row) {
-        rows[rank] = i32(row);
-        rank += labels[begin + places_[row]] < 0;
-      }
-      for (size_t rank = before[chunk]; rank < before[chunk + 1]; ++rank) {
-        labels[begin + places_[size_t(rows[rank])]] = ~i32(rank);
-      }
-    });
-  }
-
-  // Puts a value for each place back in the order of the rows.
-  void collect(Out<i32> values) const {
-    for_chunks<i32>([&](size_t, size_t begin, size_t end, i32* copy) {
-      std::copy(values.begin() + begin, values.begin() + end, copy);
-      for (size_t row = begin; row < end; ++row) values[row] = copy[places_[row]];
-    });
-  }
-
- private:
-  // Runs fn(chunk, begin, end, room for a T for each of its rows).
-  template <class T, class Fn>
-  void for_chunks(Fn fn) const {
-    for_batches(chunks(), [&](size_t first, size_t last) {
-      const Scratch<T> room(chunks_.start(1));
-      for (size_t c = first; c < last; ++c)
-        fn(c, chunks_.start(c), chunks_.start(c + 1), room.data());
-    });
-  }
-
-  size_t rows_;
-  Chunks chunks_;
-  size_t buckets_;
-  std::vector<u32> starts_;  // of each bucket in each chunk
-  Scratch<u16> places_;      // of each row, within its chunk
-  Scratch<u64> words_;
-};
+    for (size_t rank = before[chunk]; rank < before[chunk + 1]; ++rank) {
+      labels[begin + places[size_t(rows[rank])]] = ~i32(rank);
+    }
+  });
+}
 
 size_t label_from_buckets(const Key& key, const Key& probes, u64 seed, Out<i32> labels,
                           Out<i32> firsts, Out<i32> found) {
   const size_t buckets =
       std::bit_floor(std::clamp<size_t>(4 * labels.size() / chunk_rows(), 2, 512));
-  Dealt ours(key, seed, buckets), theirs(probes, seed, buckets);
+  auto ours = dealt_words(key, seed, buckets), theirs = dealt_words(probes, seed, buckets);
 
   // Each place gets its word's number within the bucket, but -1 where the word first appears.
   std::atomic<size_t> distinct{0};
   for_batches(buckets, [&](size_t first, size_t last) {
     Table<u64> table(seed);
     for (size_t bucket = first; bucket < last; ++bucket, table.clear()) {
-      const auto insert = [&, words = ours.words()](size_t place) {
+      const auto insert = [&, words = ours.items()](size_t place) {
         const i32 known = i32(table.size()), number = table.insert(words[place]);
         labels[place] = number == known ? -1 : number;
       };
-      const auto find = [&, words = theirs.words()](size_t at) {
+      const auto find = [&, words = theirs.items()](size_t at) {
         found[at] = table.find(words[at]);
       };
-      ours.for_places(bucket, insert, ours.words(), labels.data());
-      theirs.for_places(bucket, find, theirs.words(), found.data());
+      ours.for_places(bucket, insert, ours.items(), labels.data());
+      theirs.for_places(bucket, find, theirs.items(), found.data());
       distinct += table.size();
     }
   });
   if (distinct == labels.size() && found.empty()) return distinct;
-  ours.drop_words();
-  theirs.drop_words();
+  ours.drop_items();
+  theirs.drop_items();
 
-  ours.rank_gaps(labels, firsts);
+  rank_gaps(ours, labels, firsts);
   for_batches(buckets, [&](size_t first, size_t last) {
     std::vector<i32> numbers;
     for (size_t bucket = first; bucket < last; ++bucket) {
@@ -149,8 +89,8 @@ size_t label_from_buckets(const Key& key, const Key& probes, u64 seed, Out<i32> 
       theirs.for_places(bucket, translate, found.data());
     }
   });
-  ours.collect(labels);
-  theirs.collect(found);
+  ours.collect(labels.data(), labels.data());
+  theirs.collect(found.data(), found.data());
   return distinct;
 }
 

@@ -30,15 +30,15 @@ NB_MODULE(_native, module) {
   using namespace ijby;
   module.def("configure", configure);
   module.def("call_in_parallel", [](size_t count, nb::callable task) {
-    const nb::gil_scoped_release unlocked;
+    const Released unlocked;
     parallel_for(count, [&](size_t number) {
-      const nb::gil_scoped_acquire locked;
-      task(number);
+      const Acquired locked;
+      unless_exiting([&] { task(number); });
     });
   });
   module.def("call_alone", [](nb::callable task) {
     nb::object result;
-    call_alone([&] { result = task(); });
+    call_alone([&] { unless_exiting([&] { result = task(); }); });
     return result;
   });
   bind_checksum(module);

@@ -257,7 +257,6 @@ class Sieve {
 }  // namespace
 
 void bind_sieve(nb::module_& module) {
-  using Unlocked = nb::call_guard<nb::gil_scoped_release>;
   nb::class_<Sieve>(module, "Sieve")
       .def(nb::init<const std::vector<Test>&>(), Unlocked())
       .def(nb::init<const Labels&, In<u8>>(), Unlocked())

@@ -315,7 +315,7 @@ def shared_slots(columns: Sequence[Vector], probes: Sequence[Vector]) -> tuple[S
     digits, hopeless = [], None
     for column, probe in zip(columns, probes, strict=True):
         if column.dtype.is_text:
-            column, probe = text.in_one_pool([text.compact(column), probe], distinct=True)
+            column, probe = map(Vector.of, text.identities([column, probe]))
         else:
             probe, changed = exactly(probe, column.dtype)
             hopeless = either(hopeless, changed)

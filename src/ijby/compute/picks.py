@@ -19,6 +19,8 @@ from ijby.data.arrays import (
     check_rows,
     expand,
     gather,
+    has_gaps,
+    sequence,
     which,
 )
 from ijby.data.vector import Vector
@@ -115,7 +117,10 @@ def first_in_order(
         if len(words) == 1:
             best = allocate(groups.labels.slots * n, np.int32)
             _native.least_rows(groups.labels, key_of(words[0]), n, groups.chunks(4 * n), best)
-            rows = best.reshape(-1, n)[slice(None) if groups.slot_of is None else groups.slot_of]
+            rows = best.reshape(-1, n)
+            rows = rows if groups.slot_of is None else rows.take(groups.slot_of, axis=0)
+            if not has_gaps(rows.ravel()):
+                return Picked(rows.ravel(), Runs(sequence(len(rows) + 1, step=n)))
             return Picked(rows[rows >= 0], Runs.of_sizes(np.count_nonzero(rows >= 0, axis=1)))
     ordered = in_order(groups, *vectors, descending=descending, na_last=na_last)
     places, runs = head(ordered.groups, n)

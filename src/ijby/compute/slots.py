@@ -31,6 +31,8 @@ from ijby.data.arrays import (
 from ijby.data.pool import SEED
 from ijby.settings import current
 
+_CACHED_TABLES = 8  # up to this many times `routed_cells`, prefetching serves a single table
+
 
 class Labels(NamedTuple):
     """How a kernel finds each row's slot, of `slots` in all, with no array of them being written.
@@ -74,9 +76,9 @@ class Labels(NamedTuple):
 
     def first_rows(self) -> tuple[Positions, int]:
         """Each slot's first row or -1, and how many slots have one."""
-        if self.slots >= current.routed_cells and self.key:
+        if self.slots >= current.routed_cells * _CACHED_TABLES and self.key:
             route = Route(self.written(), self.slots)
-            if route.is_dealt:
+            if route.dealt_for(4):
                 firsts = route.scatter(None, filled(self.slots, -1, np.int32))
                 return firsts, int(np.count_nonzero(firsts >= 0))
         firsts = allocate(self.slots, np.int32)

@@ -121,6 +121,18 @@ def as_codes_of(column: Vector, codes: Array) -> Array:
     return codes.astype(storage, copy=False)
 
 
+def identities(vectors: Sequence[Vector]) -> list[Array]:
+    """Integers that are equal where the texts are, within one or across them. Missing is -1."""
+    vectors = [compact(vector) for vector in vectors]
+    if all(vector.pool.distinct for vector in vectors):
+        return [vector.data for vector in in_one_pool(vectors, distinct=True)]
+    vectors = in_one_pool(vectors, distinct=False)
+    pool = vectors[0].pool
+    few = Pool.coding([pool.strings])
+    ids = _equal_strings(pool).ids if few is None else few[1]
+    return [gather(ids, vector.data) for vector in vectors]
+
+
 def codes_in(vector: Vector, levels: Pool) -> Positions:
     """Each string's code in the distinct pool `levels`, or a greater one if it is not there."""
     return in_one_pool([Vector(CATEGORY, sequence(0), pool=levels), vector], True)[1].codes

@@ -29,6 +29,8 @@ _ALL_BITS = (1 << 64) - 1
 _SAMPLED_ROWS = 1 << 14
 _CELLS_PER_LINE = 16
 _MOST_PASSES = 3
+_DEALT_BYTES = 24  # for each of `routed_cells`: to deal costs about as much as to move one array
+_MOST_ROUTED_CELLS = 1 << 28  # past that, a chunk has too few positions in each bucket
 
 
 def allocate(size: int, dtype: DTypeLike) -> Array:
@@ -118,7 +120,7 @@ def scatter(values: Array, rows: Positions, out: Array | None = None) -> Array:
 
 def _are_strewn(rows: Positions, size: int) -> bool:
     """Whether to visit the positions in order would fetch a large array from memory many times."""
-    if size < current.routed_cells or len(rows) < size // 4 or rows.dtype != np.int32:
+    if size > _MOST_ROUTED_CELLS or len(rows) < size // 4 or rows.dtype != np.int32:
         return False
     if size <= _SAMPLED_ROWS:  # too few to judge by
         return True
@@ -138,17 +140,23 @@ class Route:
     `in_streams` promises that they advance at so few places that a cache can follow them all.
     """
 
-    __slots__ = ("_dealt", "rows")
+    __slots__ = ("_dealt", "_may_deal", "_moved", "_size", "rows")
 
     def __init__(self, rows: Positions, size: int, in_streams: bool = False) -> None:
-        self.rows = rows
-        is_strewn = not in_streams and _are_strewn(rows, size)
-        self._dealt = _native.Route(rows, size) if is_strewn else None
+        self.rows, self._size = rows, size
+        self._may_deal, self._moved = not in_streams and size >= current.routed_cells, 0
+        self._dealt: _native.Route | None = None
 
-    @property
-    def is_dealt(self) -> bool:
-        """Whether the positions were dealt into buckets, which native/route.cpp explains."""
-        return self._dealt is not None
+    def dealt_for(self, width: int) -> "_native.Route | None":
+        """The positions in buckets, which native/route.cpp explains, once that pays for what has
+        been moved and `width` more bytes for each cell.
+        """
+        self._moved += width
+        if self._may_deal and self._moved * self._size >= current.routed_cells * _DEALT_BYTES:
+            if _are_strewn(self.rows, self._size):
+                self._dealt = _native.Route(self.rows, self._size)
+            self._may_deal = False
+        return self._dealt
 
     def gaps(self) -> Mask | None:
         return self.rows < 0 if has_gaps(self.rows) else None
@@ -157,14 +165,12 @@ class Route:
         """Each array at the positions, with the bits of its fill where they are out of range."""
         size = len(self.rows)
         moves = [(array, fill & _ALL_BITS, allocate(size, array.dtype)) for array, fill in arrays]
-        if self._dealt is None:
+        if (dealt := self.dealt_for(sum(array.itemsize for array, _ in arrays))) is None:
             _native.take(moves, self.rows, 0)
-        elif moves:
-            staging = allocate(max(out.nbytes for _, _, out in moves), np.uint8)
+        else:
             for array, fill, out in moves:
-                staged = staging[: out.nbytes].view(out.dtype)
-                self._dealt.stage(array, fill, staged)
-                self._dealt.deliver(staged, out)
+                dealt.stage(array, fill, out)
+                dealt.deliver(out, out)
         return [out for _, _, out in moves]
 
     def steps_to_permute(self, arrays: Sequence[Array]) -> list[Callable[[], None]]:
@@ -172,15 +178,16 @@ class Route:
         the next one begins does no harm.
         """
         staging = allocate(max((array.nbytes for array in arrays), default=0), np.uint8)
+        dealt = self.dealt_for(sum(array.itemsize for array in arrays))
         steps: list[Callable[[], None]] = []
         for array in arrays:
             staged = staging[: array.nbytes].view(array.dtype)
-            if self._dealt is None:
+            if dealt is None:
                 steps.append(partial(_native.take, [(array, 0, staged)], self.rows, 0))
                 steps.append(partial(_native.concatenate, [staged], array))
             else:
-                steps.append(partial(self._dealt.stage, array, 0, staged))
-                steps.append(partial(self._dealt.deliver, staged, array))
+                steps.append(partial(dealt.stage, array, 0, staged))
+                steps.append(partial(dealt.deliver, staged, array))
         return steps
 
     def scatter(self, values: Array | None, out: Array | None = None) -> Array:
@@ -191,11 +198,10 @@ class Route:
         """
         dtype = np.int32 if values is None else values.dtype
         result = allocate(len(self.rows), dtype) if out is None else out
-        if self._dealt is None:
+        if (dealt := self.dealt_for(result.itemsize)) is None:
             _native.scatter(values, self.rows, result)
         else:
-            staging = result if out is None else allocate(len(self.rows), dtype)
-            self._dealt.scatter(values, staging, result)
+            dealt.scatter(values, allocate(len(self.rows), dtype), result)
         return result
 
 

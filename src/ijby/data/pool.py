@@ -8,7 +8,16 @@ from typing import Any
 import numpy as np
 
 from ijby import _native
-from ijby.data.arrays import Array, Positions, aligned, allocate, check_rows, gather, sequence
+from ijby.data.arrays import (
+    Array,
+    Positions,
+    aligned,
+    allocate,
+    check_rows,
+    concatenated,
+    gather,
+    sequence,
+)
 from ijby.errors import InvalidError, shown
 from ijby.settings import current
 
@@ -63,8 +72,13 @@ class Pool:
         check_rows(sum(map(len, pools)), "the pool of strings")
         parts = [pool.bytes[pool.offsets[0] : pool.offsets[-1]] for pool in pools]
         starts = np.cumsum([0, *map(len, parts)])
-        ends = [p.offsets[1:] + (at - p.offsets[0]) for p, at in zip(pools, starts, strict=False)]
-        return Pool(np.concatenate([starts[:1], *ends]), np.concatenate(parts), distinct=False)
+        offsets = concatenated([starts[:1], *(pool.offsets[1:] for pool in pools)])
+        at = 1
+        for pool, start in zip(pools, starts, strict=False):
+            if shift := start - pool.offsets[0]:
+                offsets[at : at + len(pool)] += shift
+            at += len(pool)
+        return Pool(offsets, concatenated(parts), distinct=False)
 
     @staticmethod
     def coding(pieces: Sequence[tuple[Array, Array]]) -> tuple["Pool", Positions] | None:

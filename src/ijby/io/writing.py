@@ -4,11 +4,12 @@ import codecs
 import enum
 import io
 import os
+import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from itertools import islice
 from typing import IO, Any, NamedTuple, TypeAlias
 
@@ -48,6 +49,7 @@ from ijby.progress import Progress
 Target: TypeAlias = Path | IO[str] | IO[bytes]
 
 # A thread prints rows into this many chunks of room at a time. It fills about a fifth of that.
+_WAVE_RUNS = 32
 _CHUNKS_OF_ROOM = 16
 
 
@@ -204,10 +206,7 @@ def _write(frame: Frame, sink: _Sink, manner: Manner, header: bool, is_continued
     with Progress("fwrite", frame.nrow, " rows") as bar:
         for first in range(0, frame.nrow, step):
             rows = _Rows.of(frame.take(Rows.between(first, min(first + step, frame.nrow))), manner)
-            with closing(_runs(rows, sink.pack)) as runs:
-                for count, content in runs:
-                    sink.write(content)
-                    bar.advance(count)
+            _write_rows(rows, sink, bar)
 
 
 def _ends_of(frame: Frame) -> Frame:
@@ -259,38 +258,46 @@ def _layout_of(file: File, hints: Hints) -> Layout:
     return find_layout(Lines(file, Spelling(), ["NA"]), hints)
 
 
-def _runs(rows: _Rows, pack: Callable[[Any], Any]) -> Generator[tuple[int, Any], None, None]:
-    """Counts of rows and their bytes, in order. Threads prepare the next few while one is used."""
-    room, threads = _CHUNKS_OF_ROOM * settings.current.chunk_bytes, settings.current.threads
-    spare: list[Array] = []
-
-    def prepare(start: int, stop: int, needed: int, buffer: Array) -> tuple[int, Any, Array]:
-        own = buffer if needed <= len(buffer) else np.empty(needed, np.uint8)
-        return stop - start, pack(rows.printed(start, stop, own)), buffer
-
-    jobs = (
-        partial(prepare, *run, spare.pop() if spare else np.empty(room, np.uint8))
-        for run in rows.runs(0, rows.count, room)
-    )
-    is_alone = threads == 1 or rows.writer.run_from(0, room)[0] == rows.count
-    with closing((job() for job in jobs) if is_alone else _ahead(jobs, threads)) as results:
-        for count, content, buffer in results:
-            yield count, content
-            spare.append(buffer)
+def _write_rows(rows: _Rows, sink: _Sink, bar: Progress) -> None:
+    """In waves, between which progress shows."""
+    room = _CHUNKS_OF_ROOM * settings.current.chunk_bytes
+    runs, spare = rows.runs(0, rows.count, room), deque[Array]()
+    while wave := list(islice(runs, _WAVE_RUNS * settings.current.threads)):
+        _write_wave(rows, wave, sink, room, spare)
+        bar.advance(wave[-1][1] - wave[0][0])
 
 
-def _ahead(jobs: Iterator[Callable[[], Any]], threads: int) -> Generator[Any, None, None]:
-    """The results in order, with a bounded number under way."""
-    from concurrent.futures import ThreadPoolExecutor
+def _write_wave(
+    rows: _Rows, runs: list[tuple[int, int, int]], sink: _Sink, room: int, spare: deque[Array]
+) -> None:
+    """Each thread prints a run, and in its turn writes it while its cache still holds it."""
+    turns = [threading.Event() for _ in runs]
+    turns[0].set()
+    written = 0
 
-    pool = ThreadPoolExecutor(threads)
-    try:
-        pending = deque(pool.submit(job) for job in islice(jobs, 2 * threads))
-        while pending:
-            yield pending.popleft().result()
-            pending.extend(pool.submit(job) for job in islice(jobs, 1))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    def write(at: int) -> None:
+        nonlocal written
+        try:
+            start, stop, needed = runs[at]
+            own = _buffer_from(spare, max(needed, room))
+            content = sink.pack(rows.printed(start, stop, own))
+            turns[at].wait()
+            if written == at:  # or else an earlier run failed
+                sink.write(content)
+                written += 1
+            spare.append(own)
+        finally:
+            for turn in turns[at + 1 : at + 2]:
+                turn.set()
+
+    _native.call_in_parallel(len(runs), write)
+
+
+def _buffer_from(spare: deque[Array], size: int) -> Array:
+    with suppress(IndexError):
+        if len(buffer := spare.pop()) >= size:
+            return buffer
+    return np.empty(size, np.uint8)
 
 
 class _Ending(NamedTuple):

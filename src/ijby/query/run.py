@@ -31,7 +31,9 @@ def read(frame: Frame, query: Query, wrap: Wrap) -> Any:
     keep_unmatched = _keeps_unmatched(query)
     source = ""
     if query.j is None and query.by is None and query.having is None:
-        result = _selection(frame, picked, keep_unmatched, query).to_frame()
+        selection = _selection(frame, picked, keep_unmatched, query)
+        del picked  # a join's matches may take as much memory as a column
+        result = selection.to_frame()
     else:
         with in_clause("j"):
             j = items_of(SD if query.j is None else query.j)
