@@ -136,11 +136,11 @@ struct Strings {
 };
 
 // Calls fn with codes, which take 1, 2 or 4 bytes, as a span of their own type.
-template <class Fn>
-auto visit_codes(const Array& codes, Fn&& fn) {
-  return codes.width == 1   ? fn(codes.as<i8>())
-         : codes.width == 2 ? fn(codes.as<i16>())
-                            : fn(codes.as<i32>());
+template <class Void, class Fn>
+auto visit_codes(const BasicArray<Void>& codes, Fn&& fn) {
+  return codes.width == 1   ? fn(codes.template as<i8>())
+         : codes.width == 2 ? fn(codes.template as<i16>())
+                            : fn(codes.template as<i32>());
 }
 
 // Codes of any width, for loops that spend their time on the strings.

@@ -14,7 +14,8 @@ namespace ijby::csv {
 //   Values: `data` takes them. `mask`, which starts as zeros, is set where one is missing, unless
 //           it is empty: floats become NaN. Numbers may be narrower than their form.
 //   Plain:  `data` and `places` take each row's size and place, for copy_fields.
-//   Coded:  `data` takes codes, and `sizes` and `places` the distinct texts, if they have room.
+//   Coded:  `data` takes codes of any width that serves `sizes`, and `sizes` and `places` the
+//   distinct texts, if they have room.
 // In text, `data` is kEmpty or kWord where a bare field is empty or is a word for missing.
 // If `data` is empty, the fields are only tallied. Coded text cannot be.
 struct Target {
@@ -98,9 +99,7 @@ size_t store_narrowed(In<i64> values, const OutArray& data, size_t first_row) {
                ? store_as<Signed>(values, data, first_row)
                : store_as<std::make_unsigned_t<Signed>>(values, data, first_row);
   };
-  return data.width == 1   ? store(std::int8_t{})
-         : data.width == 2 ? store(std::int16_t{})
-                           : store(i32{});
+  return data.width == 1 ? store(i8{}) : data.width == 2 ? store(i16{}) : store(i32{});
 }
 
 // One thread's share of the reading.
@@ -247,7 +246,8 @@ class Reader {
 
   // Texts are compared with their quotes still doubled, so a bare one with a quote is refused.
   IJBY_LOOP Tally code_text(Block block, const Target& target, Dictionary& dictionary) {
-    i32* const codes = &target.data.as<i32>()[block.first_row];
+    std::array<i32, kMostBlockRows> wide;
+    i32* const codes = wide.data();
     const char *const end = file_.end(), quote = file_.dialect.quote;
     const u64 seed = seed_;
     const auto text_at = [&](size_t row) {
@@ -269,6 +269,8 @@ class Reader {
           {keys.data(), count}, [&](size_t k) { return text_at(places[k]); }, found.data());
       for (size_t k = 0; k < count; ++k) codes[places[k]] = found[k];
     }
+    visit_codes(target.data,
+                [&](auto all) { std::copy_n(codes, block.rows, &all[block.first_row]); });
     return dictionary.texts().size() > target.sizes.size() ? Tally{block[0]} : tally;
   }
 
@@ -321,8 +323,9 @@ std::optional<size_t> merge_codes(const File& file, Out<Reader> readers, In<Shar
   parallel_for(readers.size() > 1 ? shares.size() : 0, [&](size_t k) {
     if (shares[k].reader == 0) return;
     const i32* codes = recoded[shares[k].reader].data() - kWord;
-    for (i32& code : target.data.as<i32>().subspan(shares[k].first_row, shares[k].rows))
-      code = codes[code];
+    visit_codes(target.data, [&]<class T>(Out<T> all) {
+      for (T& code : all.subspan(shares[k].first_row, shares[k].rows)) code = T(codes[code]);
+    });
   });
   return count;
 }

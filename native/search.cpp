@@ -79,6 +79,20 @@ i32 bisect(i32 low, i32 high, Before before) {
   return low;
 }
 
+// The same, for a lone search of a long range. Each step asks for several cells at once, so it
+// waits for memory a third as often.
+template <class Before>
+i32 divide(i32 low, i32 high, Before before) {
+  constexpr i32 kParts = 8;
+  for (i32 part; (part = (high - low) / kParts) > 0;) {
+    i32 passed = 0;
+    for (i32 k = 1; k < kParts; ++k) passed += before(low + k * part - 1);
+    low += passed * part;
+    if (passed < kParts - 1) high = low + part - 1;
+  }
+  return bisect(low, high, before);
+}
+
 // The same, for an answer that is likely to be just after `low`.
 template <class Before>
 i32 gallop(i32 low, i32 high, Before before) {
@@ -224,7 +238,7 @@ void merge_rows(Array sorted, Array wanted, Out<i32> rows) {
 template <class Cells, class Less, class Equal>
 std::tuple<i32, i32> find(Cells cells, i32 start, i32 stop, Less less, Equal equal) {
   require(start >= 0 && size_t(stop) <= cells.size(), "a range passes the column");
-  start = bisect(start, stop, [&](i32 row) { return !cells.missing(row) && less(cells[row]); });
+  start = divide(start, stop, [&](i32 row) { return !cells.missing(row) && less(cells[row]); });
   stop = gallop(start, stop, [&](i32 row) { return !cells.missing(row) && equal(cells[row]); });
   return {start, stop};
 }

@@ -8,6 +8,7 @@ import pytest
 import ijby as dt
 from ijby import SD, Column, DataTable, I, J, N, by, f, fi, let, on, order
 from ijby.data.frame import Frame
+from ijby.settings import override
 
 EDGES = [126, 127, 128, 32_767]
 
@@ -39,6 +40,21 @@ def test_codes_are_as_narrow_as_the_strings_allow(count, size, dtype, tmp_path):
     others += [dt.read_parquet(tmp_path / "t.parquet"), dt.rbindlist([table, table[::-1]])]
 
     assert [width(each) for each in (table, *others)] == [size] * 6
+
+
+@pytest.mark.parametrize("dtypes", [None, {"s": "category"}])
+@pytest.mark.parametrize(
+    ("usual", "rare", "size"), [(5, 0, 1), (5, 121, 1), (5, 200, 4), (150, 0, 2)]
+)
+def test_fread_takes_the_width_from_a_sample_that_may_be_wrong(usual, rare, size, dtypes):
+    values = [*words(usual), "NA", None] * (100_000 // usual)
+    values[7_000:7_000] = words(rare, "x")
+    text = "s,n\n" + "".join(f"{value or ''},1\n" for value in values)
+
+    with override(chunk_bytes=8192), pytest.warns(UserWarning, match="NA"):
+        table = dt.fread(text=text, dtypes=dtypes)
+
+    assert (table["s"].to_list(), width(table)) == (values, size)
 
 
 def others_like(table):

@@ -3,20 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ijby import _native, settings
-from ijby.data.arrays import NO_FLAGS, Array, allocate
+from ijby.data.arrays import MAX_ROWS, NO_FLAGS, Array, allocate
 from ijby.data.dtypes import FLOAT32, DType, Kind
-from ijby.data.pool import SEED
+from ijby.data.pool import NO_CODE, SEED, code_type
 from ijby.errors import LimitError, shown
 from ijby.io.delimited import Cell, DamageError, Fault
 from ijby.io.forms import TEXT, TYPES, Form, Way, Ways, marked
 from ijby.io.layout import WAVE_PIECES, Layout
 from ijby.io.lines import BLANK, LIKELY_MISSING, TYPED_ROWS
-from ijby.io.stores import Share, Store, Texts
+from ijby.io.stores import WORD, Share, Store, Texts
 from ijby.progress import Progress
 
 _SAMPLED_PIECES = 16
@@ -38,6 +38,7 @@ class Plan:
     store: Store | None = None  # without one, it is only tallied
     is_typed: bool = False  # whether its first rows have values, and none is text
     stopped_by: str | None = None  # a likely word for missing, which then made it text
+    strings: int = MAX_ROWS  # if it is coded, the most distinct ones that it is expected to have
 
     @property
     def dtype(self) -> DType:
@@ -46,6 +47,10 @@ class Plan:
         if asked and widest.kind is asked.kind and (asked.kind is Kind.INTEGER or asked is FLOAT32):
             return asked
         return widest
+
+    @property
+    def storage(self) -> np.dtype[Any]:
+        return code_type(self.strings) if self.ways[0].form is Form.CODED else self.dtype.storage
 
 
 class Reading(NamedTuple):
@@ -124,8 +129,13 @@ class Records:
             return
         for plan, trial in zip(plans, trials, strict=True):
             plan.ways, plan.stopped_by = trial.ways, trial.stopped_by
-            if self._rarely_repeats(readings[plan.name]):
+            reading = readings[plan.name]
+            if self._rarely_repeats(reading):
                 plan.ways = plan.ways[1:]
+            elif reading.way.form is Form.CODED and plan.store and plan.store.size == self.count:
+                assert trial.store is not None
+                codes, _ = trial.store.room(trial.dtype, trial.storage, sample.rows)
+                plan.strings = _most_strings(codes)
 
     def _rarely_repeats(self, sample: Reading) -> bool:
         """Among n draws from d values, about n² / 2d are repeats."""
@@ -178,9 +188,11 @@ class Records:
 
     def _target(self, plan: Plan) -> _Target:
         way, sizes, places = plan.ways[0], _NO_SIZES, _NO_PLACES
-        data, mask = plan.store.room(plan.dtype, self.rows) if plan.store else (NO_FLAGS, NO_FLAGS)
-        if way.form is Form.CODED:
-            sizes = allocate(min(self._most_codes, len(data)), np.int32)
+        data = mask = NO_FLAGS
+        if plan.store is not None:
+            data, mask = plan.store.room(plan.dtype, plan.storage, self.rows)
+        if way.form is Form.CODED:  # one code is kept for a word that proves to be text
+            sizes = allocate(min(self._most_codes, len(data), NO_CODE[data.itemsize] - 1), np.int32)
         if way.is_text:
             places = allocate(1 + len(data if way.form is Form.PLAIN else sizes), np.int64)
         return _Target(self.fields[plan.name], way, data, mask, sizes, places)
@@ -194,6 +206,9 @@ class Records:
 
     def _drop_ways(self, plan: Plan, refused: Cell) -> None:
         file, name, failed = self.layout.file, shown(plan.name), plan.ways[0]
+        if failed.form is Form.CODED and plan.storage != plan.dtype.storage:
+            plan.strings = MAX_ROWS
+            return
         others = plan.ways[1:]
         typed = [way for way in others if not way.is_text]
         plan.ways = marked(others, _native.ways_of_value(file.native, refused, typed))
@@ -214,6 +229,15 @@ class Records:
             f"has {shown(value)} in column {name}, which cannot be read as {wanted}",
             f"If it means missing, add it to na_strings=. Otherwise change {option}.",
         )
+
+
+def _most_strings(sample: Array) -> int:
+    """A bound on a column's distinct strings, if the first half of a sample's codes has nearly all
+    that the whole has. To guess too low would cost another pass through the file.
+    """
+    count = int(sample.max(initial=0)) + 1
+    early = np.count_nonzero(np.bincount(sample[: len(sample) // 2] - WORD)[-WORD:])
+    return count + count // 8 + 1 if early >= count - count // 16 else MAX_ROWS
 
 
 def read_columns(parts: Sequence[Records], plans: Sequence[Plan]) -> dict[str, Reading]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -40,24 +40,24 @@ class Share(NamedTuple):
 
 class Store:
     def __init__(self, size: int) -> None:
-        self._size = size
+        self.size = size
         self.clear()
 
     def clear(self) -> None:
         self._dtype: DType | None = None
         self._data = self._mask = NO_FLAGS
 
-    def room(self, dtype: DType, rows: slice) -> tuple[Array, Array]:
+    def room(self, dtype: DType, storage: np.dtype[Any], rows: slice) -> tuple[Array, Array]:
         """The values and the mask of those rows. What was stored in another type is lost."""
-        if dtype != self._dtype:
+        if dtype != self._dtype or storage != self._data.dtype:
             self._dtype = dtype
-            if self._data.itemsize == dtype.storage.itemsize and len(self._data) == self._size:
-                self._data = self._data.view(dtype.storage)
+            if self._data.itemsize == storage.itemsize and len(self._data) == self.size:
+                self._data = self._data.view(storage)
             else:
                 self._data = NO_FLAGS
-                self._data = allocate(self._size, dtype.storage)
+                self._data = allocate(self.size, storage)
             # Zeros take no memory until they are written, and most columns have no gap.
-            self._mask = np.zeros(self._size * dtype.is_masked, np.bool_)
+            self._mask = np.zeros(self.size * dtype.is_masked, np.bool_)
         return self._data[rows], self._mask[rows]
 
     def vector(self, shares: list[Share]) -> Vector:

@@ -20,7 +20,6 @@ from ijby.query.conditions import Pair
 from ijby.query.joined import join_columns
 from ijby.query.selection import JoinSelection
 
-_INT64 = range(-(2**63), 2**63)
 _EPOCH = datetime.date(1970, 1, 1).toordinal()
 
 
@@ -29,11 +28,11 @@ def _equal_rows(frame: Frame, values: Sequence[object]) -> tuple[int, int] | Non
     if not 0 < len(values) <= len(frame.key):
         return None
     start, stop = 0, frame.nrow
-    for name, value in zip(frame.key, values, strict=False):
-        column = frame.columns[name]
+    for at, value in enumerate(values):
+        column = frame.columns[frame.key[at]]
         dtype = column.dtype
         sought: int | bytes
-        if type(value) is int and dtype.is_whole and dtype is not BOOL and value in _INT64:
+        if type(value) is int and dtype.is_whole and dtype is not BOOL and value.bit_length() < 64:
             sought = value
         elif type(value) is str and dtype is STR and (value.isascii() or _is_unicode(value)):
             sought = value.encode()
@@ -88,14 +87,17 @@ def looked_up(frame: Frame, probe: J) -> Frame | None:
     if found is None or found[0] == found[1]:
         return None
     result = _rows_of(frame, *found)
-    for name, value in zip(frame.key, probe.values, strict=False):
-        if type(value) is int and result.columns[name].dtype is not INT64:
+    for at, value in enumerate(probe.values):
+        if type(value) is int and result.columns[name := frame.key[at]].dtype is not INT64:
             result.columns[name] = from_scalar(value).repeated(result.nrow)  # the probe's type
     return result
 
 
 def _rows_of(frame: Frame, start: int, stop: int) -> Frame:
-    return Frame({name: v.read(start, stop) for name, v in frame.columns.items()}, frame.key)
+    columns = {}
+    for name, vector in frame.columns.items():
+        columns[name] = vector.read(start, stop)
+    return Frame(columns, frame.key)
 
 
 def joined(frame: Frame, probe: J, keep_unmatched: bool) -> JoinSelection | None:
