@@ -9,6 +9,7 @@ A request is a line of words between tabs, and its reply a line of JSON:
     write FOLDER                        write its answer, or a sample, and count its rows
 """
 
+import ctypes
 import json
 import os
 import re
@@ -33,6 +34,12 @@ NO_CACHES = {
     "DUCKDB_JE_MALLOC_CONF": _NO_DELAY,
 }
 """Has glibc and the allocators of Arrow, Polars and DuckDB return memory as soon as it is freed."""
+_PR_SET_THP_DISABLE = 41
+
+
+def _without_huge_pages() -> None:
+    """They round each buffer up by as much as 4 MB, and only some allocators ask for them."""
+    ctypes.CDLL(None).prctl(_PR_SET_THP_DISABLE, *map(ctypes.c_ulong, (1, 0, 0, 0)))
 
 
 class Process:
@@ -53,6 +60,7 @@ class Process:
             text=True,
             cwd=Path(__file__).parent.parent,
             env=os.environ | self.environment,
+            preexec_fn=_without_huge_pages if self.environment is NO_CACHES else None,
         )
 
     def close(self) -> None:
