@@ -61,6 +61,16 @@ def test_replacing_the_first_match(pattern, x):
     check(x, found, lambda s: re.sub(pattern, r"<\1>", s, count=1, flags=re.ASCII))
 
 
+def test_a_replacement_of_the_first_match_may_repeat_it():
+    def first(pattern, new):
+        return Column(["abcb", "x"]).str.replace(pattern, new, regex=True, first=True).to_list()
+
+    assert first("b", r"<\0>") == ["a<b>cb", "x"]
+    assert first("(b)(c)|z", r"\2\1\0\\0") == [r"acbbc\0b", "x"]
+    with pytest.raises(ValueError, match="cannot have both"):
+        first("(b)" + "()" * 8, r"\0\9")
+
+
 def test_the_first_match_is_found_in_its_context():
     found = Column(["b\nab ab\n"]).str.replace(r"\Bb", "X", regex=True, first=True)
     assert found.to_list() == ["b\naX ab\n"]

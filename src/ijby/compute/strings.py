@@ -22,6 +22,8 @@ from ijby.data.threads import in_parts
 from ijby.data.vector import Vector
 from ijby.errors import InvalidError, KindError, shown
 
+_ESCAPE = re.compile(r"\\([\\0-9])")  # in a replacement: a backslash, or a group's number
+
 
 def checked_strings(vector: Vector, what: str) -> Vector:
     """Text, in a pool that is not much longer than it."""
@@ -94,8 +96,20 @@ def replace_first(vector: Vector, old: str, new: str, regex: bool) -> Vector:
         return _by_pattern(vector, partial(_substituted, pattern, by), old, ".str.replace()")
 
     replace(from_scalar(""), old, new, regex=True)  # for the pattern's own error
-    through_match = replaced(f"(?:{old})(?s:.*)", new)
+    if "0" in _ESCAPE.findall(new):  # the whole match would take in the rest of the string
+        through_match = replaced(f"({old})(?s:.*)", _ESCAPE.sub(_next_group, new))
+    else:
+        through_match = replaced(f"(?:{old})(?s:.*)", new)
     return text.concatenate(through_match, replaced(f"^(?:(?s:.*?)(?:{old})|(?s:.*))", ""))
+
+
+def _next_group(escape: re.Match[str]) -> str:
+    if escape[1] == "9":  # RE2 has no \10
+        raise InvalidError(
+            r"with first=True, a replacement cannot have both \0 and \9. "
+            "Make a group that it does not use (?:...), so that the others have lower numbers."
+        )
+    return f"\\{int(escape[1]) + 1}" if escape[1].isdigit() else escape[0]
 
 
 def replace(vector: Vector, old: str, new: str, regex: bool) -> Vector:
