@@ -1,5 +1,6 @@
 """Functions of row order, against a model of one group's list."""
 
+import datetime
 import itertools
 import operator
 from collections import Counter
@@ -178,3 +179,23 @@ def test_a_cyclic_shift_wraps_within_each_group(grouped, n, tuning):
 def test_a_cyclic_shift_refuses(options, cause):
     with pytest.raises(dt.Error, match=cause):
         f.v.shift(cyclic=True, **options)
+
+
+@pytest.mark.parametrize("dtype", ["str", "category"])
+def test_a_sequence_between_texts_does_not_depend_on_rows_that_are_left_out(dtype):
+    table = DataTable(start=dt.Column(["2031-01-01", "not yet known"], dtype), end="2031-01-02")
+    days = table[:1, dt.seq(f.start, f.end)]
+    assert days.to_list() == [datetime.date(2031, 1, 1), datetime.date(2031, 1, 2)]
+
+
+def test_an_empty_sequence_between_texts_has_their_type():
+    assert dt.seq("2031-01-02", "2031-01-01").dtype == "date"
+    assert dt.seq("2031-01-02 00:00", "2031-01-01 00:00").dtype == "datetime[us]"
+
+
+@pytest.mark.parametrize(
+    ("start", "stop", "middle"),
+    [(-1e308, 1e308, 0), (np.inf, 1, np.inf), (1, np.inf, np.inf), (np.inf, np.inf, np.inf)],
+)
+def test_nafill_draws_a_line_between_values_too_far_apart_to_subtract(start, stop, middle):
+    assert dt.Column([start, None, stop]).nafill("linear").to_list() == [start, middle, stop]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ijby.compute import calendar, times
+from ijby.compute import calendar, text, times
 from ijby.compute.arithmetic import arithmetic
 from ijby.compute.cast import astype
 from ijby.compute.compare import compare
@@ -55,11 +55,7 @@ def step_of(by: object) -> Step:
             return Step(amount)
     elif (match := _STEP.fullmatch(by)) and (count := int(match[1] or 1)):
         if match[2] in _ELAPSED:
-            return Step(
-                from_scalar(
-                    np.timedelta64(count * times.FIXED_UNITS[match[2]] // times.SECOND, "s")
-                )
-            )
+            return Step(_duration_of(count, match[2]))
         if match[2] in _MONTHS_AND_DAYS:
             months, days = _MONTHS_AND_DAYS[match[2]]
             return Step(None, count * months, count * days)
@@ -69,11 +65,21 @@ def step_of(by: object) -> Step:
     )
 
 
+def _duration_of(count: int, unit: str) -> Vector:
+    return from_scalar(np.timedelta64(count * times.FIXED_UNITS[unit] // times.SECOND, "s"))
+
+
+def _has_only_dates(texts: Vector) -> bool:
+    """By length. With no text in any row, the pool tells what the rows were picked from."""
+    lengths, codes = np.diff(texts.pool.offsets), texts.data[texts.data >= 0]
+    return bool(((lengths[codes] if len(codes) else lengths) <= len(str(datetime.date.min))).all())
+
+
 def _bounds(start: Vector, end: Vector, step: Step) -> tuple[Vector, Vector, Step]:
     """In one family of types, and with a plain number as days or seconds where they are times."""
-    if start.dtype is end.dtype and start.dtype.is_text:
-        is_date = (np.diff(start.pool.offsets) <= len(str(datetime.date.min))).all()
-        start = astype(start, DATE if is_date else datetime_type("us"))
+    if start.dtype.is_text and end.dtype.is_text:
+        start, end = text.as_str(start), text.as_str(end)
+        start = iso_text_for(start, DATE if _has_only_dates(start) else datetime_type("us"))
     start, end = iso_text_for(start, end.dtype), iso_text_for(end, start.dtype)
     if start.is_untyped() or end.is_untyped():
         start = end = (end if start.is_untyped() else start).blank(len(start))
@@ -88,10 +94,8 @@ def _bounds(start: Vector, end: Vector, step: Step) -> tuple[Vector, Vector, Ste
             f"and has {described(start)}."
         )
     if by_number and step.amount is not None:
-        unit = np.timedelta64(
-            times.FIXED_UNITS["day" if start.dtype is DATE else "second"] // times.SECOND, "s"
-        )
-        step = Step(arithmetic(from_scalar(unit), step.amount, "*"))
+        unit = _duration_of(1, "day" if start.dtype is DATE else "second")
+        step = Step(arithmetic(unit, step.amount, "*"))
     return start, end, step
 
 

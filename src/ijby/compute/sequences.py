@@ -120,9 +120,18 @@ def nafill(groups: Groups, vector: Vector, method: str, limit: int | None) -> Ve
         after = _nearest_present(runs, missing, backward=True)
         with np.errstate(all="ignore"):
             share = (places - source) / (after - source)
-            between = result.data + (arranged.take(after).data - result.data) * share
+            between = _interpolated(result.data, arranged.take(after).data, share)
         result = Vector.of(np.where(missing, between, arranged.data))
     return groups.restored(result)
+
+
+def _interpolated(start: Array, stop: Array, share: Array) -> Array:
+    """By the difference, which keeps a level line exact, unless that is not finite."""
+    rise = stop - start
+    between: Array = start + rise * share
+    far = ~np.isfinite(rise)
+    between[far] = start[far] * (1 - share[far]) + stop[far] * share[far]
+    return between
 
 
 def duplicated(groups: Groups, *vectors: Vector, from_last: bool = False) -> Vector:
