@@ -253,6 +253,11 @@ def test_the_variance_of_large_close_values(names, offset):
     assert_allclose(found, -1)
 
 
+def test_a_correlation_whose_variance_overflows_is_missing_and_not_zero():
+    assert dt.corr([1e150, 2e150, 3e150], [1, 2, 3]) == pytest.approx(1)
+    assert dt.corr([1e200, 2e200, 3e200], [1, 2, 3]) is None
+
+
 @pytest.mark.parametrize("shape", ["few", "dense", "sparse", "skewed", "ascending", "distinct"])
 def test_large_tables_reduce_as_in_numpy(shape):
     ids = large_groups(shape)[0]

@@ -308,6 +308,7 @@ def correlation(groups: Groups, a: Vector, b: Vector, skipna: bool) -> Vector:
 
 
 def correlation_of(xx: Array, xy: Array, yy: Array) -> Vector:
+    """Missing where a variance is 0, or has overflowed, which would make any correlation 0."""
     with np.errstate(all="ignore"):
-        ratios = np.clip(xy / (np.sqrt(xx) * np.sqrt(yy)), -1, 1)
-    return Vector.of(ratios, (xx == 0) | (yy == 0))
+        scales = np.sqrt(xx) * np.sqrt(yy)
+        return Vector.of(np.clip(xy / scales, -1, 1), (scales == 0) | np.isinf(scales))
