@@ -196,3 +196,9 @@ def test_ten_thousand_columns():
     wide = DataTable(np.arange(20_000).reshape(2, 10_000))
     assert wide[1:, let(SD + 1)][1].rows() == [tuple(range(10_001, 20_001))]
     assert wide[:1, SD.sum(axis=1)].to_list() == [sum(range(10_000))]
+
+
+@pytest.mark.parametrize("j", [slice(f.g, f.v1), slice(np.array([1, 2]), None)])
+def test_a_slice_of_columns_with_other_bounds_is_explained(table, j):
+    with pytest.raises(dt.Error, match="In j"):
+        table[:, j]

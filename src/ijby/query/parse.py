@@ -15,6 +15,11 @@ ALL: Final = slice(None)
 _CLAUSES = (by, having, on)
 
 
+def _is_colon(part: slice) -> bool:
+    """Not by ==, which an expression or an array among the bounds would take for its own."""
+    return part.start is None and part.stop is None and part.step is None
+
+
 class Query:
     """`j` is None if it was left out, and `trace` unless the query is verbose."""
 
@@ -22,7 +27,7 @@ class Query:
 
     def __init__(self, i: Any, j: Any = None, verbose: bool | None = None) -> None:
         self.i = i
-        self.j: Any = None if type(j) is slice and j == ALL else j
+        self.j: Any = None if type(j) is slice and _is_colon(j) else j
         self.by: by | None = None
         self.having: having | None = None
         self.on: on | None = None
@@ -38,7 +43,7 @@ class Query:
 
     @property
     def takes_all_rows(self) -> bool:
-        return type(self.i) is slice and self.i == ALL
+        return type(self.i) is slice and _is_colon(self.i)
 
     def add(self, clause: object) -> None:
         for kind in _CLAUSES:
