@@ -101,6 +101,11 @@ def test_what_it_returns_for_each_group(table, function, expected):
     assert table[:, function, by("g")].rows() == expected
 
 
+def test_an_array_of_no_dimensions_gives_its_value(table):
+    firsts = table[:, lambda s: np.asarray(s[0], object), by("g")]["V1"]
+    assert firsts.equals(Column(["x", None]))
+
+
 def test_without_by_a_value_comes_back_as_it_is(table):
     model = object()
     assert table[:, lambda: model] is model

@@ -113,7 +113,7 @@ def _stacked(results: list[Any], silent: Mask | None) -> Value:
         and results[0].ndim < 2
     ):
         if results[0].ndim == 0:
-            return Value(from_numpy(np.array(results)), Shape.PER_GROUP)
+            return Value(from_numpy(np.concatenate(results, axis=None)), Shape.PER_GROUP)
         vector = from_numpy(np.concatenate(results))
     elif all(type(result) is list for result in results):
         vector = from_values(list(chain.from_iterable(results)))
