@@ -184,3 +184,14 @@ def test_numpy_takes_columns_in_any_sequence():
 def test_an_array_gives_the_directions_of_a_ranking():
     table = DataTable(g=[1, 1, 0], x=[1, 2, 3])
     assert dt.frankv(table, order=np.array([1, -1])).to_list() == [3, 2, 1]
+
+
+@pytest.mark.parametrize("holding", [np.array, iter, dict.fromkeys])
+def test_names_may_come_in_anything_that_has_an_order(holding):
+    assert DataTable([(1, 2)], names=holding(["a", "b"])).to_dict() == {"a": [1], "b": [2]}
+
+
+@pytest.mark.parametrize(("names", "advice"), [(2, "names= is an option"), ({"a", "b"}, "a set")])
+def test_names_that_have_no_order_are_refused(names, advice):
+    with pytest.raises(dt.Error, match=advice):
+        DataTable([(1, 2)], names=names)

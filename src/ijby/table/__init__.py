@@ -1,18 +1,14 @@
 """DataTable. Its methods are in a module for each kind."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NoReturn, Self
+
+import numpy as np
 
 from ijby.compute.convert import as_frame, frame_of_columns
 from ijby.data.dtypes import DType
 from ijby.data.frame import Frame, Names
-from ijby.errors import (
-    ColumnError,
-    InvalidError,
-    KindError,
-    no_such_method,
-    shown,
-)
+from ijby.errors import ColumnError, InvalidError, KindError, no_such_method, shown
 from ijby.expr.expression import Expr
 from ijby.query.names import names_of
 from ijby.table.exchange import Exchange
@@ -74,11 +70,11 @@ class DataTable(Verbs, Reshaping, Updates, Exchange):
         /,
         *,
         key: str | Sequence[str] | None = None,
-        names: Sequence[str] | None = None,
+        names: Iterable[str] | None = None,
         **columns: object,
     ) -> None:
-        if (source is None and names is not None) or isinstance(names, str):
-            raise _option_not_column("names", "names the columns of a source")
+        if names is not None:
+            names = _listed_names(source, names)
         frame = Frame({}) if source is None else as_frame(source, names)
         if columns:
             frame = frame_of_columns([*frame.columns.items(), *columns.items()])
@@ -199,6 +195,15 @@ def _option_not_column(option: str, effect: str) -> InvalidError:
         f"{option}= is an option that {effect}. For a column of that name, pass a dict: "
         f"DataTable({{{option!r}: ...}})."
     )
+
+
+def _listed_names(source: object, names: object) -> list[str]:
+    names = names.tolist() if isinstance(names, np.ndarray) else names
+    if source is None or isinstance(names, str) or not isinstance(names, Iterable):
+        raise _option_not_column("names", "names the columns of a source")
+    if isinstance(names, set | frozenset):
+        raise KindError("names go with the columns in order, and a set has none. List them.")
+    return list(names)
 
 
 def _key_names(frame: Frame, key: object) -> Names:
