@@ -97,9 +97,8 @@ def expanded(items: list[Item], scope: Scope) -> tuple[list[Item], bool]:
 def to_compute(items: list[Item], scope: Scope) -> tuple[list[Item], bool]:
     """As `expanded`, less the groups' own columns, which head the result anyway."""
     items, several = expanded(items, scope)
-    return [
-        (name, node) for name, node in items if not _repeats_heading(name, node, scope)
-    ], several
+    others = [(name, node) for name, node in items if not _repeats_heading(name, node, scope)]
+    return others, several
 
 
 def computed(items: list[Item], scope: Scope) -> tuple[list[Computed], Returned | None]:
@@ -126,19 +125,12 @@ def select(j: Items, scope: Scope, is_grouped: bool, one_row: bool) -> Any:
     whole_j = is_alone and items[0][1].kind is Kind.FUNCTION
     if whole_j:
         node = items[0][1]
-        items = [
-            (
-                None,
-                Node(node.kind, node.op, node.label, node.args, {**node.options, "whole_j": True}),
-            )
-        ]
+        options = {**node.options, "whole_j": True}
+        items = [(None, Node(node.kind, node.op, node.label, node.args, options))]
     columns, returned = computed(items, scope)
     if whole_j and not columns:
-        return (
-            Frame({name: v.read(0, 0) for name, v in scope.keys.items()}, scope.sorted_by)
-            if is_grouped
-            else None
-        )
+        no_groups = {name: vector.read(0, 0) for name, vector in scope.keys.items()}
+        return Frame(no_groups, scope.sorted_by) if is_grouped else None
     if is_alone and not is_grouped and columns[0].node is not None:
         return _alone(columns[0].value, one_row)
     heads = scope.keys if j.tags is None else scope.keys | j.tags(scope)
