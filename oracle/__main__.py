@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -12,6 +13,7 @@ from oracle.compare import difference
 from oracle.queries import case
 
 HERE = Path(__file__).parent
+RSCRIPT = os.environ.get("RSCRIPT") or "Rscript"
 
 
 def answers_of_r(scripts: list[str]) -> list[dict]:
@@ -22,7 +24,7 @@ def answers_of_r(scripts: list[str]) -> list[dict]:
             (path := Path(folder, "cases.R")).write_text(
                 "\n".join(scripts[len(answers) :]) + "\n", "utf-8"
             )
-            command = [os.environ.get("RSCRIPT", "Rscript"), HERE / "answer.R", path]
+            command = [RSCRIPT, HERE / "answer.R", path]
             done = subprocess.run(command, capture_output=True)
         if done.returncode > 0:
             sys.exit(done.stderr.decode())
@@ -40,6 +42,8 @@ def main() -> int:
     parser.add_argument("--first", type=int, default=0, help="the first case's seed")
     parser.add_argument("--record", type=Path, metavar="JSONL", help="save R's answers")
     options = parser.parse_args()
+    if not shutil.which(RSCRIPT):
+        parser.error(f"{RSCRIPT} was not found. {epilog}")
     cases = {seed: case(seed) for seed in range(options.first, options.first + options.count)}
     answers = dict(zip(cases, answers_of_r([each.script for each in cases.values()]), strict=True))
     if options.record:
