@@ -11,7 +11,9 @@ find_package(nanobind CONFIG REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
 nanobind_add_module(_native NOMINSIZE STABLE_ABI ${sources})
 target_link_libraries(_native PRIVATE Threads::Threads)
-if(NOT MSVC)
+if(MSVC)
+  target_compile_options(_native PRIVATE /constexpr:steps10000000)  # for the table of digits
+else()
   # Fused multiply-adds would round differently from one processor to the next.
   target_compile_options(_native PRIVATE -Wall -Wextra -ffp-contract=off)
   # nanobind uses stderr, which under the stable ABI no header of Python's or of libc++'s declares.

@@ -55,6 +55,7 @@ class Record:
         """Takes whole cases from another run, so that each score still comes from one run."""
         self.results |= later.results
         self.versions |= later.versions
+        self.borrowed |= later.borrowed
         self.import_seconds = later.import_seconds or self.import_seconds
 
     def borrow_peers(self, earlier: "Record") -> None:

@@ -4,7 +4,8 @@
 #include <algorithm>
 #include <cstring>
 
-#ifdef __SSE2__
+#if defined(__SSE2__) || defined(_M_X64)
+#define IJBY_SSE2
 #include <emmintrin.h>
 #endif
 
@@ -65,9 +66,11 @@ inline u64 word_at(const char* at, const char* end) {
 // A bit for each of 16 bytes that is one of the marks.
 template <class... Char>
 u64 matches(const char* bytes, Char... marks) {
-#ifdef __SSE2__
+#ifdef IJBY_SSE2
   const __m128i block = _mm_loadu_si128(reinterpret_cast<const __m128i*>(bytes));
-  return u64(_mm_movemask_epi8((_mm_cmpeq_epi8(block, _mm_set1_epi8(marks)) | ...)));
+  __m128i found = _mm_setzero_si128();
+  ((found = _mm_or_si128(found, _mm_cmpeq_epi8(block, _mm_set1_epi8(marks)))), ...);
+  return u64(_mm_movemask_epi8(found));
 #else
   char flags[16];
   for (size_t k = 0; k < 16; ++k) flags[k] = ((bytes[k] == marks) | ...);

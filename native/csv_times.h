@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdlib>
+#include <optional>
 
 #include "csv_cursor.h"
 
@@ -185,7 +186,7 @@ inline bool take_offset(Cursor& text, Moment& moment) {
   return true;
 }
 
-// One of the directives of strptime that src/ijby/io/forms.py lists.
+// One of the directives of strptime that src/ijby/io/forms.py lists, other than %p.
 inline bool take_directive(Cursor& text, char directive, Moment& moment) {
   switch (directive) {
     case 'Y':
@@ -205,8 +206,6 @@ inline bool take_directive(Cursor& text, char directive, Moment& moment) {
     case 'H':
     case 'I':
       return text.short_number(0, 23, moment.hour);
-    case 'p':
-      return take_half_of_day(text, moment.hour);
     case 'M':
       return text.short_number(0, 59, moment.minute);
     case 'S':
@@ -222,12 +221,18 @@ inline bool take_directive(Cursor& text, char directive, Moment& moment) {
 
 IJBY_RARE inline bool match_pattern(Cell cell, std::string_view pattern, Moment& moment) {
   Cursor text(cell);
+  std::optional<Cursor> half;  // AM or PM, which may come before the hour
   for (size_t at = 0; at < pattern.size(); ++at) {
     const bool is_directive = pattern[at] == '%' && at + 1 < pattern.size();
-    if (!(is_directive ? take_directive(text, pattern[++at], moment) : text.take(pattern[at])))
+    const char mark = pattern[at += is_directive];
+    if (int noon = 12; is_directive && mark == 'p') {
+      half = text;
+      if (!take_half_of_day(text, noon)) return false;
+    } else if (!(is_directive ? take_directive(text, mark, moment) : text.take(mark))) {
       return false;
+    }
   }
-  return text.done();
+  return text.done() && (!half || take_half_of_day(*half, moment.hour));
 }
 
 // A date, and then perhaps a time and its offset.

@@ -265,3 +265,10 @@ def test_the_quick_parsers_agree_with_the_thorough_ones(whole):
         options = {"text": text, "sep": "\t", "header": True, "dec": dec, "thousands": ""}
         quick, thorough = (dt.fread(na_strings=word, **options) for word in ("z", "z0"))
         assert repr(quick.to_dict()) == repr(thorough.to_dict())
+
+
+@pytest.mark.parametrize(("half", "hours"), [("AM", [1, 0]), ("PM", [13, 12])])
+def test_the_half_of_the_day_may_come_before_the_hour(half, hours):
+    text = f"a,b\n2020-01-01 {half} 01:30,1\n2020-01-01 {half} 12:30,2\n"
+    table = dt.fread(text=text, date_format="%Y-%m-%d %p %I:%M")
+    assert [moment.hour for moment in table["a"]] == hours

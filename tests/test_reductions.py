@@ -307,3 +307,8 @@ def test_text_is_not_reduced_as_numbers(name):
 def test_the_median_of_moments_far_apart_is_exact():
     moments = dt.Column([datetime.datetime(2031, 1, 2), datetime.datetime.max])
     assert moments.median() == datetime.datetime(6015, 7, 2, 23, 59, 59, 999_999)
+
+
+def test_a_variance_that_overflows_is_infinite_and_one_of_infinity_is_missing():
+    table = DataTable(g=[1, 1, 1, 2, 2], v=[2.5, 1e200, 2.5, 1.0, math.inf])
+    assert table[:, f.v.var(), by("g")].rows() == [(1, math.inf), (2, None)]

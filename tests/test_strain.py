@@ -153,3 +153,22 @@ def test_a_column_holds_over_two_gigabytes_of_text():
     assert table[order("s")][0, "n"] == count - 1
     assert table[f.s == table[-1, "s"], "n"].to_list() == [count - 1]
     assert table[-1:].to_arrow()["s"].to_pylist() == ["0" + "x" * size]
+
+
+@unsanitized
+@pytest.mark.parametrize(
+    "work", ["table[:, f.x.sum()]", "table[:, np.exp(f.x)]", "fwrite(table, sink)"]
+)
+def test_a_daemon_thread_may_be_at_work_when_the_process_ends(work):
+    script = f"""
+        import os, threading
+        table, sink = DataTable(x=np.ones(600_000)), open(os.devnull, "wb")
+        rounds = threading.Semaphore(0)
+        def loop():
+            while True:
+                {work}
+                rounds.release()
+        threading.Thread(target=loop, daemon=True).start()
+        print(rounds.acquire(timeout=60))
+    """
+    assert output_of(script) == ["True"]

@@ -41,5 +41,7 @@ def covariances(groups: Groups, vectors: Sequence[Vector], centres: Array) -> li
             if not moved.any():
                 break
             centres += np.where(moved, shifts, 0)
-        about_mean[0], about_mean[-1] = (np.maximum(about_mean[k], 0) for k in (0, -1))
+        for k in 0, -1:
+            overflowed = np.isinf(raw[k]) & np.isfinite(shifts[k])
+            about_mean[k] = np.where(overflowed, np.inf, np.maximum(about_mean[k], 0))
         return [total / np.where(counts < 2, np.nan, counts - 1) for total in about_mean]
