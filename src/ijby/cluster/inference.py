@@ -1,6 +1,6 @@
 """Gives a column one type in all its partitions, where the schema alone cannot tell which."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 
 from ijby.batched.needs import names_in
 from ijby.cluster.parts import Part, emptied
@@ -12,14 +12,10 @@ from ijby.data.dtypes import BOOL, CATEGORY, FLOAT64
 from ijby.data.frame import Frame
 from ijby.data.vector import Vector
 from ijby.errors import InvalidError, in_clause, listed, shown
-from ijby.expr.nodes import Kind, Node, walk
+from ijby.expr.nodes import Kind, Node, calls_function, walk
 from ijby.query.clauses import Item
 from ijby.query.evaluate import evaluate_all
 from ijby.query.scope import Scope
-
-
-def calls_function(roots: Iterable[Node]) -> bool:
-    return any(node.kind is Kind.FUNCTION for node in walk(roots))
 
 
 def typed(outline: Step, items: Sequence[Item], nothing: Scope, is_patch: bool = False) -> Step:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ijby.batched.needs import names_in, roots_of_i
 from ijby.cluster import shuffle
-from ijby.cluster.inference import calls_function, typed, with_gaps
+from ijby.cluster.inference import typed, with_gaps
 from ijby.cluster.parts import Part, emptied, untied
 from ijby.cluster.spread import Bound, Spread
 from ijby.cluster.steps import Demand, Step, derived
@@ -16,7 +16,7 @@ from ijby.data.rows import Rows
 from ijby.data.vector import Vector
 from ijby.errors import KindError, in_clause
 from ijby.expr.expression import Expr
-from ijby.expr.nodes import Kind, Node, terms_of
+from ijby.expr.nodes import Kind, Node, calls_function, terms_of
 from ijby.query import filters, run
 from ijby.query.clauses import let
 from ijby.query.evaluate import columns_of, evaluate_all

@@ -15,7 +15,7 @@ from ijby.errors import InvalidError, in_clause
 from ijby.expr.build import checked_slice, order, to_node
 from ijby.expr.expand import plain_name
 from ijby.expr.expression import SD, Expr, I, N, fi
-from ijby.expr.nodes import Kind, Node, column, replaced, walk
+from ijby.expr.nodes import Kind, Node, calls_function, column, replaced, walk
 from ijby.query import run
 from ijby.query.batches import makes_levels, spans_groups
 from ijby.query.clauses import DEFAULT_ON, EACHI, Anti, Item, by, having, let, on
@@ -128,7 +128,7 @@ def _is_visible(name: str, before: Frame) -> bool:
 
 def _scope_of_nothing(schema: Frame, query: Query, join: Joining | None) -> Scope:
     keys = [node for _, node in query.by.items] if query.by else []
-    if inference.calls_function(keys) or (query.by and not keys and not query.by.each_i):
+    if calls_function(keys) or (query.by and not keys and not query.by.each_i):
         raise refusal("by with a function, or with no columns,", "Group by columns")
     plain = query.but(i=ALL, on=None, trace=None)
     plain = plain if join is None else join.terms.query(join.y.schema, plain)

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 from ijby.batched.needs import roots_of_by, roots_of_having, roots_of_i, roots_of_j
 from ijby.cluster import delimited, graph, parquet, saving, sources, steps
 from ijby.cluster.freezing import frozen
-from ijby.cluster.inference import calls_function
 from ijby.cluster.planner import Other, planned
 from ijby.cluster.steps import Form, Step, refusal
 from ijby.column import Column
@@ -31,6 +30,7 @@ from ijby.errors import (
 )
 from ijby.expr.build import order, to_node
 from ijby.expr.expression import I, f
+from ijby.expr.nodes import calls_function
 from ijby.io import csv
 from ijby.io.atomic import Path
 from ijby.keywords import methods_check_keywords

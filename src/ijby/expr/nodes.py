@@ -136,6 +136,10 @@ def columns_in(root: Node) -> list[Node]:
     return [node for node in walk([root]) if node.kind is Kind.COLUMN]
 
 
+def calls_function(roots: Iterable[Node]) -> bool:
+    return any(node.kind is Kind.FUNCTION for node in walk(roots))
+
+
 def terms_of(root: Node) -> list[Node]:
     """The conditions that `&` joins."""
 

@@ -11,7 +11,7 @@ from ijby.data.vector import Vector
 from ijby.errors import InvalidError, in_clause
 from ijby.expr.build import HoldsNode, order
 from ijby.expr.expression import SD
-from ijby.expr.nodes import Kind, Node, walk
+from ijby.expr.nodes import Kind, Node, calls_function, walk
 from ijby.query import grouped, update
 from ijby.query.batches import spans_groups
 from ijby.query.clauses import keyby, let
@@ -225,6 +225,6 @@ def _method_of_j(query: Query) -> str:
     if query.j is None:
         return "columns gathered"
     items = query.j.items if isinstance(query.j, let) else items_of(query.j).items
-    if any(node.kind is Kind.FUNCTION for node in walk(node for _, node in items)):
+    if calls_function(node for _, node in items):
         return "a Python function called for each group"
     return "computed for all groups at once" if query.by else "computed"

@@ -31,7 +31,7 @@ from ijby.errors import (
 from ijby.expr.build import HoldsNode, to_node
 from ijby.expr.expand import name_of
 from ijby.expr.expression import f
-from ijby.expr.nodes import Kind, Node, columns_in
+from ijby.expr.nodes import Kind, Node, calls_function, columns_in
 from ijby.query.clauses import Item
 from ijby.query.scope import Scope, Wrap
 from ijby.query.select import computed, expanded, items_of
@@ -39,7 +39,7 @@ from ijby.query.selection import Selection
 from ijby.query.values import Value, as_rows
 from ijby.settings import current
 from ijby.verbs.axes import Axis, crossed, factors_of, pairs_of, size_of
-from ijby.verbs.groups import GroupColumns, as_by, calls_function, group_columns
+from ijby.verbs.groups import GroupColumns, as_by, group_columns
 from ijby.verbs.headings import as_headings, check_distinct, check_width, optional_name
 
 _NO_COLUMNS = GroupColumns((), [], ())
@@ -116,7 +116,7 @@ def _others(frame: Frame, cols: object, value: object, wrap: Wrap) -> list[str]:
     """R's `...`: the columns that neither `cols` nor `value` reads."""
     scope = Scope(Selection.everything(frame), wrap)
     items = [*expanded(as_by(cols).items, scope)[0], *_items(value, scope)]
-    if calls_function(items):
+    if calls_function(node for _, node in items):
         raise InvalidError("... cannot tell which columns a function reads. Name the rows' own.")
     read = {column.op for _, node in items for column in columns_in(node)}
     return [name for name in frame.columns if name not in read]
@@ -227,7 +227,7 @@ def _cells(
     scope = Scope(table.selection, table.wrap, groups)
     scope.plain = table.plain
     keys = [*side.columns.named(), *top.columns.named()]
-    if calls_function(items):
+    if calls_function(node for _, node in items):
         scope.keys = {name: vector.take(groups.firsts) for name, vector in keys}
     results = computed(items, scope)[0]
     if must_reduce and not all(result.value.is_single for result in results):

@@ -10,8 +10,8 @@ from ijby.data.rows import Rows
 from ijby.data.vector import Vector
 from ijby.errors import InvalidError, KindError, listed
 from ijby.expr.expand import name_of
-from ijby.expr.nodes import Kind, walk
-from ijby.query.clauses import Item, by
+from ijby.expr.nodes import Kind
+from ijby.query.clauses import by
 from ijby.query.evaluate import columns_of
 from ijby.query.scope import Scope, Wrap
 from ijby.query.select import expanded
@@ -48,10 +48,6 @@ def group_columns(frame: Frame, given: object, wrap: Wrap) -> GroupColumns:
     own = zip(names, nodes, strict=True)
     plain = tuple(name for name, node in own if node.kind is Kind.COLUMN and node.op == name)
     return GroupColumns(names, columns_of(nodes, scope), plain)
-
-
-def calls_function(items: list[Item]) -> bool:
-    return any(node.kind is Kind.FUNCTION for node in walk(node for _, node in items))
 
 
 def groups_of(vectors: list[Vector], nrow: int) -> Groups:

@@ -12,10 +12,11 @@ from ijby.data.frame import Frame, Names
 from ijby.data.python import from_scalar
 from ijby.data.vector import Vector
 from ijby.errors import InvalidError, KindError, LimitError, in_clause, listed, shown
+from ijby.expr.nodes import calls_function
 from ijby.query.scope import Scope, Wrap
 from ijby.query.select import Items, items_of, select
 from ijby.query.selection import Selection
-from ijby.verbs.groups import GroupColumns, calls_function, group_columns, groups_of
+from ijby.verbs.groups import GroupColumns, group_columns, groups_of
 from ijby.verbs.headings import check_distinct
 from ijby.verbs.stack import stacked
 
@@ -73,7 +74,7 @@ def subtotals(
         with in_clause("j"):
             result = _computed(frame, items, columns, chosen, wrap)
         # A j of only group columns leaves the grand total no column to count its one row by.
-        size = result.nrow if result.columns or calls_function(items.items) else 1
+        size = result.nrow if result.columns or calls_function(items.roots) else 1
         check_rows(nrow := nrow + size, "the result")
         absent = "".join("0" if name in chosen else "1" for name in columns.names)
         heads = [(_ID, from_scalar(int(absent or "0", 2)).repeated(size))] * id
