@@ -187,3 +187,12 @@ def test_large_tables_group_by_several_columns(shapes):
     result = DataTable({shape: large(shape)[1] for shape in shapes})[:, SUMMARY, by(*shapes)]
     assert_array_equal(result["first"], np.sort(firsts))
     assert_array_equal(result["total"], np.bincount(ids, np.arange(ROWS))[np.argsort(firsts)])
+
+
+def test_a_list_of_one_column_takes_a_name():
+    table = DataTable(k=[2, 1, 2], v=1)
+
+    assert table[:, N, by(z=f[["k"]])].to_dict() == {"z": [2, 1], "N": [2, 1]}
+    assert table[:, N, keyby(z=f[["k"]])].to_dict() == {"z": [1, 2], "N": [1, 2]}
+    with pytest.raises(ValueError, match="is 2 columns, so it cannot have the one name 'z'"):
+        table[:, N, by(z=f["k", "v"])]

@@ -18,6 +18,7 @@ from ijby.expr.nodes import Kind, Node
 from ijby.query.clauses import by, having
 from ijby.query.evaluate import columns_of, evaluate
 from ijby.query.scope import Scope, Wrap
+from ijby.query.select import expanded
 from ijby.query.selection import Selection
 
 
@@ -75,18 +76,11 @@ def _own_name(node: Node, selection: Selection) -> str | None:
 
 
 def named_groups(clause: by, scope: Scope) -> tuple[Names, list[Node]]:
-    named: list[tuple[str, Node]] = []
-    for name, root in clause.items:
-        node = scope.expand(root)
-        if not isinstance(node, dict):
-            named.append(((name_of(node) or f"V{len(named) + 1}") if name is None else name, node))
-        elif name is None:
-            named += node.items()
-        else:
-            raise InvalidError(
-                f"{root!r} is several columns, so it cannot have the one name {name!r}."
-            )
-    return tuple(name for name, _ in named), [node for _, node in named]
+    names, nodes = [], []
+    for name, node in expanded(clause.items, scope)[0]:
+        nodes.append(node)
+        names.append((name_of(node) or f"V{len(nodes)}") if name is None else name)
+    return tuple(names), nodes
 
 
 def in_key_order(scope: Scope) -> Scope:

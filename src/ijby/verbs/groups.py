@@ -9,12 +9,11 @@ from ijby.data.python import to_list
 from ijby.data.rows import Rows
 from ijby.data.vector import Vector
 from ijby.errors import InvalidError, KindError, listed
-from ijby.expr.expand import name_of
 from ijby.expr.nodes import Kind
 from ijby.query.clauses import by
 from ijby.query.evaluate import columns_of
+from ijby.query.grouped import named_groups
 from ijby.query.scope import Scope, Wrap
-from ijby.query.select import expanded
 from ijby.query.selection import Selection
 
 
@@ -39,12 +38,7 @@ def group_columns(frame: Frame, given: object, wrap: Wrap) -> GroupColumns:
     if clause.each_i:
         raise KindError("EACHI makes a group of each row of i in a join, and this is none.")
     scope = Scope(Selection.everything(frame), wrap)
-    items, _ = expanded(clause.items, scope)
-    nodes = [node for _, node in items]
-    names = tuple(
-        (name_of(node) or f"V{at + 1}") if name is None else name
-        for at, (name, node) in enumerate(items)
-    )
+    names, nodes = named_groups(clause, scope)
     own = zip(names, nodes, strict=True)
     plain = tuple(name for name, node in own if node.kind is Kind.COLUMN and node.op == name)
     return GroupColumns(names, columns_of(nodes, scope), plain)
