@@ -1,5 +1,6 @@
 """Tables and Columns from Python's values and NumPy's arrays, and back."""
 
+import ctypes
 import datetime
 import math
 import zoneinfo
@@ -12,7 +13,7 @@ from numpy.testing import assert_array_equal
 from strategies import NUMBERS, TYPES, column, notable
 
 import ijby as dt
-from ijby import Column, DataTable
+from ijby import Column, DataTable, f
 
 DAY = datetime.date(2031, 1, 2)
 NOON = datetime.datetime(2031, 1, 2, 12)
@@ -195,3 +196,90 @@ def test_names_may_come_in_anything_that_has_an_order(holding):
 def test_names_that_have_no_order_are_refused(names, advice):
     with pytest.raises(dt.Error, match=advice):
         DataTable([(1, 2)], names=names)
+
+
+@pytest.mark.parametrize("values", [[1, None], [True, None], ["a"], [DAY], [NOON, None]])
+def test_numpy_is_told_when_a_copy_cannot_be_avoided(values):
+    with pytest.raises(ValueError, match="Leave out copy=False"):
+        np.asarray(Column(values), copy=False)
+
+
+@pytest.mark.parametrize("values", [[1, 2], [1.5, None], [True], [NOON], []])
+def test_numpy_gets_a_view_when_it_asks_for_one(values):
+    made = Column(values)
+    assert_array_equal(np.asarray(made, copy=False), made.to_numpy())
+
+
+@pytest.mark.parametrize("size", [2, 1 << 19])
+@pytest.mark.parametrize("c_type", [ctypes.c_double, ctypes.c_float, ctypes.c_int64, ctypes.c_bool])
+def test_an_array_from_c(c_type, size):
+    assert Column(np.ctypeslib.as_array((c_type * size)(1, 1))).sum() == 2
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("code", ["f2", "f8", "u2", "i8", "m8[s]"])
+def test_either_byte_order(code, order):
+    made = Column(np.array([1, 2]).astype(np.dtype(code).newbyteorder(order)))
+    assert made.sum() == (datetime.timedelta(seconds=3) if code == "m8[s]" else 3)
+
+
+@pytest.mark.parametrize("gap", [None, math.nan])
+@pytest.mark.parametrize("values", [["a", "é"], ["a", None], [None], []])
+def test_numpy_strings_of_any_length(values, gap):
+    array = np.array([value or gap for value in values], np.dtypes.StringDType(na_object=gap))
+    assert (Column(array).dtype, Column(array).to_list()) == ("str", values)
+
+
+def test_any_byte_but_zero_is_true():
+    flags = np.array([2, 1, 0], "u1").view(bool)
+
+    assert Column(flags).sum() == 2
+    assert Column(np.ma.array([1, 2, 3], mask=flags)).isna().sum() == 2
+
+
+@pytest.mark.parametrize("dtype", ["i8", "?", "M8[s]"])
+def test_a_subclass_of_array_is_left_behind(dtype):
+    class Tagged(np.ndarray):
+        pass
+
+    assert type(Column(np.arange(2).astype(dtype).view(Tagged)).to_numpy()) is np.ndarray
+
+
+def test_a_matrix_gives_its_columns():
+    assert DataTable(np.array([[1, 2], [3, 4]]).view(np.matrix)).rows() == [(1, 2), (3, 4)]
+
+
+def test_a_long_float_is_not_rounded():
+    assert Column([np.longdouble(0.5), np.longdouble("nan")]).to_list() == [0.5, None]
+    if np.finfo(np.longdouble).nmant > 52:
+        with pytest.raises(dt.Error, match=r"longdouble 0\.3333.* float\(\)"):
+            Column([None, np.longdouble(1) / 3])
+
+
+@pytest.mark.parametrize("gap", [np.datetime64("NaT", "ns"), np.timedelta64("NaT", "s")])
+@pytest.mark.parametrize("value", [DAY, NOON, NOON.replace(tzinfo=PARIS), 1, "a", Decimal(1)])
+def test_nat_is_a_gap_among_any_values(gap, value):
+    assert Column([gap, value]).to_list() == [None, value]
+    assert Column([gap, None]).dtype == Column([gap]).dtype
+
+
+def test_days_of_numpy_and_python_meet():
+    assert Column([np.datetime64(DAY), DAY]).equals(Column([DAY, DAY]))
+    with pytest.raises(dt.Error, match="no type of column holds both"):
+        Column([np.datetime64(NOON), DAY])
+
+
+def test_a_family_of_numpy_picks_columns_but_is_no_type():
+    table = DataTable(i=np.int8([1]), u=np.uint8([1]), x=1.5, b=True)
+
+    for family, name in (np.signedinteger, "i"), (np.unsignedinteger, "u"), (np.inexact, "x"):
+        assert table[:, f[family]].names == (name,)
+    with pytest.raises(dt.Error, match="family of types"):
+        Column([1], np.integer)
+
+
+def test_a_masked_array_on_the_left_of_arithmetic():
+    masked = np.ma.array([5, 6, 7], mask=[False, True, False])
+
+    assert (masked + Column([1, 2, None])).to_list() == [6, None, None]
+    assert DataTable(x=[1, 2, 3])[:, masked - f.x].to_list() == [4, None, 4]

@@ -15,7 +15,7 @@ from ijby.data.dtypes import DType, as_dtype
 from ijby.data.dtypes import Kind as TypeKind
 from ijby.data.vector import HoldsVector
 from ijby.display import column_text
-from ijby.errors import KindError, PositionError
+from ijby.errors import InvalidError, KindError, PositionError
 from ijby.expr.build import order
 from ijby.expr.expression import Expr
 from ijby.expr.methods import Methods
@@ -162,7 +162,13 @@ class Column(Methods[Any], HoldsVector):
         return Column(pickling.deep_copy(self._vector, memo))
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
-        return np.array(self.to_numpy(), dtype, copy=copy)
+        array = self.to_numpy()
+        if copy is False and len(array) and not np.may_share_memory(array, self._vector.data):
+            raise InvalidError(
+                f"NumPy cannot have this {self.dtype} column without a copy, as its values or its "
+                "gaps must be converted. Leave out copy=False."
+            )
+        return np.array(array, dtype, copy=copy)
 
     def __arrow_c_array__(self, requested_schema: object = None) -> Any:
         return self.to_arrow().__arrow_c_array__(requested_schema)

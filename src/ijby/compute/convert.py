@@ -117,6 +117,8 @@ def _columns_of(source: Any, expected: int) -> tuple[Sequence[Any] | None, Seque
     if isinstance(source, np.ndarray):
         if source.dtype.names:
             return source.dtype.names, [source[name] for name in source.dtype.names]
+        if isinstance(source, np.matrix):  # whose columns would keep two dimensions
+            source = np.asarray(source)
         return None, list(source.T) if source.ndim == 2 else [source]
     if hasattr(type(source), "to_frame"):  # a Series, such as pandas gives for a grouped sum
         source = source.to_frame()

@@ -161,6 +161,11 @@ _NAMED: dict[object, DType] = {
     datetime.date: DATE,
     datetime.time: TIME,
 }
+# NumPy's classes that stand for several of its types.
+ABSTRACT_TYPES = frozenset(
+    {np.generic, np.number, np.integer, np.signedinteger, np.unsignedinteger}
+    | {np.inexact, np.floating, np.complexfloating, np.flexible, np.character}
+)
 _WITH_UNIT = re.compile(r"(datetime|duration)\[\s*(s|ms|us|ns)\s*(?:,\s*(.+?)\s*)?\]")
 
 
@@ -168,6 +173,10 @@ def as_dtype(spec: object) -> DType:
     """The type that a user names by text, or by a type of Python's or NumPy's."""
     if isinstance(spec, DType):
         return spec
+    if isinstance(spec, type) and spec in ABSTRACT_TYPES:
+        raise KindError(
+            f"np.{spec.__name__} is a family of types. Name one, such as 'int64' or 'str'."
+        )
     if isinstance(spec, np.dtype) or (isinstance(spec, type) and issubclass(spec, np.generic)):
         spec = np.dtype(spec).name.replace("datetime64", "datetime")
         spec = spec.replace("timedelta64", "duration").replace("datetime[D]", "date")

@@ -31,6 +31,10 @@ _EPOCH = datetime.datetime(1970, 1, 1)
 _EPOCH_UTC = _EPOCH.replace(tzinfo=datetime.UTC)
 _MICROSECOND = datetime.timedelta(microseconds=1)
 _NAT = np.iinfo(np.int64).min
+_NUMPY_TIMES = frozenset((np.datetime64, np.timedelta64))
+# By NumPy's kind and size, which leave out the byte order.
+_STORAGE = {(storage.kind, storage.itemsize): storage for storage in NUMBERS}
+_STORAGE["f", 2] = np.dtype(np.float32)
 
 # In order of precedence: a bool is also an int, and a datetime also a date.
 _FAMILIES: tuple[tuple[Any, Kind], ...] = (
@@ -72,6 +76,10 @@ def from_values(values: Sequence[Any]) -> Vector:
     kinds = set(kind_of.values())
     if Kind.OBJECT in kinds:
         return from_objects(values)
+    if np.longdouble in kind_of:
+        _check_long_floats(values)
+    if len(kind_of) > 1 and not _NUMPY_TIMES.isdisjoint(kind_of) and _has_stray_nat(values):
+        return from_values([None if _is_nat(value) else value for value in values])
     if None not in kinds and (Kind.FLOAT not in kinds or kinds <= {Kind.FLOAT, Kind.INTEGER}):
         return _from_present(values, kinds)
 
@@ -84,14 +92,34 @@ def from_values(values: Sequence[Any]) -> Vector:
     return vector.take(np.where(absent, -1, np.cumsum(~absent, dtype=np.int32) - 1))
 
 
+def _check_long_floats(values: Sequence[Any]) -> None:
+    for value in values:
+        if type(value) is np.longdouble and value == value and float(value) != value:
+            raise KindError(
+                f"no column holds the longdouble {value!s} exactly. "
+                "Convert it with float() if it may be rounded."
+            )
+
+
+def _is_nat(value: Any) -> bool:
+    return type(value) in _NUMPY_TIMES and bool(np.isnat(value))
+
+
+def _has_stray_nat(values: Sequence[Any]) -> bool:
+    """Whether NaT stands among values of another class, where it is a gap and gives no type."""
+    gaps = set(map(type, filter(_is_nat, values)))
+    others = (value for value in values if type(value) not in gaps) if gaps else ()
+    return any(kind_of_type(type(value)) is not None and value == value for value in others)
+
+
 def from_objects(values: Sequence[Any]) -> Vector:
-    """As they are, but that NaN and other libraries' missing values become None."""
+    """As they are, but that NaN, NaT and other libraries' missing values become None."""
     objects = np.fromiter(values, object, len(values))
     for cls in set(map(type, values)) - {type(None)}:
-        if (kind := kind_of_type(cls)) is None or kind is Kind.FLOAT:
+        if (kind := kind_of_type(cls)) is None or kind is Kind.FLOAT or cls in _NUMPY_TIMES:
             gaps = np.fromiter(map(operator.is_, map(type, values), repeat(cls)), np.bool_)
             if kind is not None:
-                gaps[gaps] = np.isnan(objects[gaps].astype(np.float64))
+                gaps[gaps] = objects[gaps] != objects[gaps]
             objects[gaps] = None
     return Vector(OBJECT, objects)
 
@@ -104,6 +132,8 @@ def _from_present(values: Sequence[Any], kinds: set[Kind | None]) -> Vector:
     if kinds <= {Kind.BOOL, Kind.INTEGER, Kind.FLOAT}:
         return _from_floats(values, has_integers=Kind.INTEGER in kinds)
     if len(kinds) > 1:
+        if kinds == {Kind.DATE, Kind.DATETIME} and all(map(_is_day, values)):
+            return from_numpy(np.array(values, "M8[D]"))
         first = kind_of_type(type(values[0]))
         other = next(value for value in values if kind_of_type(type(value)) is not first)
         raise KindError(
@@ -111,6 +141,12 @@ def _from_present(values: Sequence[Any], kinds: set[Kind | None]) -> Vector:
             "Convert them to one type, or keep them as they are with Column(values, dtype=object)."
         )
     return _BUILDERS[kinds.pop()](values)
+
+
+def _is_day(value: Any) -> bool:
+    if isinstance(value, np.datetime64):
+        return np.datetime_data(value.dtype)[0] == "D"
+    return not isinstance(value, datetime.datetime)
 
 
 def _from_integers(values: Sequence[Any]) -> Vector:
@@ -247,18 +283,29 @@ def from_numpy(array: Array) -> Vector:
             "Pass each of its columns on its own, or flatten it with .ravel()."
         )
     check_rows(len(array), "the column")
-    if type(array) is not np.ndarray and isinstance(array, np.ma.MaskedArray):
-        return from_numpy(array.data).without(np.ma.getmaskarray(array).copy())
-    if array.dtype.kind in "mM":
-        return _from_numpy_times(array)
-    storage = np.dtype(np.float32) if array.dtype == np.float16 else array.dtype.newbyteorder("=")
-    if array.dtype.kind in "biuf" and storage in NUMBERS:
+    if type(array) is not np.ndarray:
+        if isinstance(array, np.ma.MaskedArray):
+            return from_numpy(array.data).without(_flags(np.ma.getmaskarray(array)))
+        array = np.asarray(array)  # a subclass would bring its own arithmetic into every result
+    given = array.dtype
+    if (kind := given.kind) == "b":
+        return Vector(BOOL, _flags(array))
+    if (storage := _STORAGE.get((kind, given.itemsize))) is not None:
+        if given is not storage and given == storage:  # kernels refuse a spelt-out byte order
+            array = array.view(storage)
         return Vector.of(copied(array, storage))
-    if array.dtype.kind == "f":
-        raise KindError(f"no column holds {array.dtype} exactly. Convert it with .astype(float).")
-    if array.dtype.kind in "UT" and not len(array):
-        return _from_strings([])
-    return from_values(array.tolist())
+    if kind in "mM":
+        return _from_numpy_times(array)
+    if kind == "f":
+        raise KindError(f"no column holds {given} exactly. Convert it with .astype(float).")
+    vector = from_values(array.tolist())
+    has_no_string = kind in "UT" and vector.dtype.is_number
+    return _from_strings([]).blank(len(array)) if has_no_string else vector
+
+
+def _flags(array: Array) -> Mask:
+    """A copy with only 0 and 1, as the kernels expect. NumPy takes any other byte for true."""
+    return copied(array.view(np.uint8), np.bool_)
 
 
 def _from_numpy_times(array: Array) -> Vector:

@@ -80,6 +80,20 @@ def operation(op: str, left: object, right: object) -> Node:
     return call(Kind.EACH_ROW, function, op, left, right, op=op)
 
 
+class _OnClassOnly:
+    """A method that an instance shows as None.
+
+    Ufuncs look for `__array_ufunc__` on the class. The operators of a masked array look on the
+    instance, and leave the work to the other operand only if they find None.
+    """
+
+    def __init__(self, method: Callable[..., Any]) -> None:
+        self._method = method
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self._method if instance is None else None
+
+
 class Operators(HoldsNode):
     """Builds a node for each operator, and leaves what becomes of it to `_make`."""
 
@@ -227,6 +241,7 @@ class Operators(HoldsNode):
         )
 
     if not TYPE_CHECKING:
+        __array_ufunc__ = _OnClassOnly(__array_ufunc__)
 
         def __getattr__(self, name: str) -> NoReturn:
             raise (

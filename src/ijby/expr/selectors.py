@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ijby.data.dtypes import DType, Kind, as_dtype
+from ijby.data.dtypes import ABSTRACT_TYPES, NUMBERS, DType, Kind, as_dtype
 from ijby.errors import (
     ColumnError,
     InvalidError,
@@ -57,6 +57,13 @@ _FAMILIES: dict[str, tuple[Kind, ...]] = {
 }
 
 
+def _numbers_under(spec: object) -> list[DType]:
+    """The types that a class such as np.signedinteger stands for."""
+    if not isinstance(spec, type) or spec not in ABSTRACT_TYPES or not issubclass(spec, np.number):
+        return []
+    return [dtype for dtype in NUMBERS.values() if issubclass(dtype.storage.type, spec)]
+
+
 class types(Selector):
     """In `f[...]`, the columns of some types. "number", `int`, `float`, "datetime" and "duration"
     take in every width, unit and zone.
@@ -73,6 +80,8 @@ class types(Selector):
             name = spec.__name__ if isinstance(spec, type) else spec
             if isinstance(name, str) and name in _FAMILIES:
                 self._kinds += _FAMILIES[name]
+            elif numbers := _numbers_under(spec):
+                self._types += numbers
             else:
                 self._types.append(as_dtype(spec))
 
