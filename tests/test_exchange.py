@@ -409,3 +409,50 @@ def test_duckdb_types():
     assert table.rows() == [("a", 2**64 - 1, None, moment, 3)]
     assert table["e"].levels == ("z", "a")
     assert table["s"].astype(int).equals(Column([3]))
+
+
+def test_an_offset_gets_its_colon():
+    kind = pa.timestamp("s", "+0100")
+    table = DataTable(t=pa.array([1], kind), nested=pa.array([[1]], pa.list_(kind)))
+    frame = table.to_pandas()
+
+    assert table.dtypes["t"] == "datetime[s, +01:00]"
+    assert frame["t"][0].isoformat() == "1970-01-01T01:00:01+01:00"
+    assert frame["nested"][0] == [frame["t"][0]]
+    assert table["t"].dt.tz_convert("-0330").dtype == "datetime[s, -03:30]"
+
+
+@pytest.mark.parametrize("kind", [pa.json_(), pa.opaque(pa.string(), "shape", "maker")])
+def test_an_extension_comes_back_from_polars(kind):
+    values = pa.array(["1", None, '"longer than twelve bytes"'], kind)
+    table = DataTable(j=values, nested=pa.StructArray.from_arrays([values], ["j"]))
+
+    back = DataTable(table.to_polars())
+
+    assert back[::-1].to_dict() == table[::-1].to_dict()
+    assert back.to_arrow()["j"].type.extension_name == kind.extension_name
+
+
+@pytest.mark.parametrize("kind", [pa.timestamp("ns"), pa.timestamp("s", "UTC"), pa.duration("us")])
+def test_the_least_time_does_not_become_missing(kind):
+    table = DataTable(t=pa.array([-(2**63), 0], kind))
+
+    for export in table.to_pandas, table["t"].to_numpy:
+        with pytest.raises(OverflowError, match="would take it for missing"):
+            export()
+    if kind.unit != "ns":
+        with pytest.raises(OverflowError, match="would take it for missing"):
+            table.to_dict()
+    assert table.to_arrow()["t"].cast(pa.int64())[0].as_py() == -(2**63)
+    assert f"{-(2**63)} {kind.unit}" in repr(table)
+    assert table[[None, 1]].to_pandas()["t"].isna().tolist() == [True, False]
+
+
+@pytest.mark.parametrize("kind", [pa.timestamp("s"), pa.duration("s")])
+def test_nested_seconds_do_not_wrap_in_polars(kind):
+    nested = pa.struct([("times", pa.list_(kind))])
+    made = Column(pa.array([{"times": [1, None]}, None, {"times": [2**62]}], nested))
+
+    assert made[:2].to_polars().to_list() == made[:2].to_list()
+    with pytest.raises(OverflowError, match="Polars counts milliseconds"):
+        made.to_polars()

@@ -466,3 +466,23 @@ def test_iso_text_is_read_as_it_is_meant_or_not_at_all(dtype, others):
     filler = Column([] if dtype == "time" else range(others), dtype).astype(str).to_list()
     for text, expected in ISO_TEXT[dtype].items():
         assert Column([text, *filler]).astype(dtype, strict=False)[0] == expected, text
+
+
+@pytest.mark.parametrize("unit", ["s", "us", "ns"])
+def test_arithmetic_stops_short_of_the_value_that_numpy_takes_for_missing(unit):
+    step = np.timedelta64(1, unit)
+    times = Column(np.array([-(2**63) + 2, -(2**63)], f"M8[{unit}]"))
+    halves = Column(np.array([-(2**62)] * 2, f"m8[{unit}]"))
+
+    assert (times - step).astype(int).to_list() == [-(2**63) + 1, None]
+    for lands_on_it in lambda: times - 2 * step, lambda: halves * 2, halves.sum, halves.cumsum:
+        with pytest.raises(OverflowError, match="out of the range"):
+            lands_on_it()
+
+
+def test_the_earliest_nanoseconds_are_listed_in_their_own_year():
+    steps = Column([-(2**63), -(2**63) + 1, -1, None])
+    spans = [timedelta(microseconds=n // 1000) for n in steps[:3]]
+
+    assert steps.astype("duration[ns]").to_list() == [*spans, None]
+    assert steps.astype("datetime[ns]").to_list() == [*(EPOCH + span for span in spans), None]

@@ -85,6 +85,13 @@ def _label(text: str) -> str:
 def _times(vector: Vector, offsets: bool = False) -> list[str]:
     """On the local clock, and with the nanoseconds that Python drops."""
     steps = vector.data.tolist()
+    if -(2**63) in steps:  # NumPy's NaT, which only a count can show
+        least = vector.data == np.int64(-(2**63))
+        others = _times(vector.like(np.where(least, 0, vector.data), vector.mask), offsets)
+        return [
+            f"{count} {vector.dtype.unit}" if count == -(2**63) and cell != "None" else cell
+            for count, cell in zip(steps, others, strict=True)
+        ]
     signs = ["-" * (vector.dtype.kind is Kind.DURATION and count < 0) for count in steps]
     if any(signs):  # Python would write a second less than nothing as "-1 day, 23:59:59"
         vector = vector.like(np.abs(vector.data), vector.mask)

@@ -143,7 +143,8 @@ def steps_of(vector: Vector) -> Vector:
 
 def from_steps(steps: Vector, dtype: DType) -> Vector:
     fit, changed = exactly(steps, dtypes.NUMBERS[dtype.storage])
-    if changed is not None:
+    # The least int64 is left out, as NumPy's NaT.
+    if changed is not None or integer_range(fit.numbers)[0] == _INT64.start:
         raise LimitError(f"a result is out of the range of {dtype}.")
     return Vector(dtype, fit.data, fit.mask)
 

@@ -229,34 +229,59 @@ def _from_dictionaries(chunks: Sequence[Any]) -> Vector:
     return Vector(CATEGORY, codes, pool=levels.pool)
 
 
-def _plain(kind: Any) -> Any:
-    """The type without views, from which Arrow cannot take rows, and with one name for the items
-    of a list, which each library and format names in its own way.
-    """
+def _mapped(kind: Any, change: Callable[[Any], Any]) -> Any:
+    """A list, map or struct with `change` applied to the types in it; any other type as it is."""
     import pyarrow as pa
 
     types = pa.types
     if types.is_list(kind) or types.is_large_list(kind):
-        return (pa.list_ if types.is_list(kind) else pa.large_list)(_plain(kind.value_type))
+        return (pa.list_ if types.is_list(kind) else pa.large_list)(change(kind.value_type))
     if types.is_fixed_size_list(kind):
-        return pa.list_(_plain(kind.value_type), kind.list_size)
+        return pa.list_(change(kind.value_type), kind.list_size)
     if types.is_map(kind):
-        return pa.map_(_plain(kind.key_type), _plain(kind.item_type), kind.keys_sorted)
+        return pa.map_(change(kind.key_type), change(kind.item_type), kind.keys_sorted)
     if types.is_struct(kind):
-        return pa.struct([(field.name, _plain(field.type)) for field in kind])
+        return pa.struct([(field.name, change(field.type)) for field in kind])
+    return kind
+
+
+def _plain(kind: Any) -> Any:
+    """The type without views, from which Arrow cannot take rows, and with one spelling of an
+    offset and of the name of a list's items, which each library and format has its own way.
+    """
+    import pyarrow as pa
+
+    types = pa.types
     if types.is_dictionary(kind):  # its dictionary would outlive the copy of a nested array
         values = _plain(kind.value_type)
         return values if values == kind.value_type else pa.dictionary(kind.index_type, values)
+    if types.is_timestamp(kind) and kind.tz:
+        return pa.timestamp(kind.unit, dtypes.usual_spelling(kind.tz))
+    if isinstance(kind, pa.JsonType):
+        return pa.json_(_plain(kind.storage_type))
+    if isinstance(kind, pa.OpaqueType):
+        return pa.opaque(_plain(kind.storage_type), kind.type_name, kind.vendor_name)
     if types.is_string_view(kind):
         return pa.large_string()
-    return pa.large_binary() if types.is_binary_view(kind) else kind
+    return pa.large_binary() if types.is_binary_view(kind) else _mapped(kind, _plain)
+
+
+def _as_stored(kind: Any) -> Any:
+    """The type with each extension in it replaced by its storage."""
+    storage = getattr(kind, "storage_type", None)
+    return _mapped(kind, _as_stored) if storage is None else _as_stored(storage)
+
+
+def _cast(source: Any, kind: Any) -> Any:
+    """Arrow casts one extension to another only by way of their storage."""
+    return source.cast(_as_stored(source.type)).cast(kind)
 
 
 def _carried(source: Any) -> Vector:
     import pyarrow as pa
 
     while (kind := _plain(source.type)) != source.type:  # a dictionary of views takes two casts
-        source = source.cast(kind)
+        source = _cast(source, kind)
     chunks = source.chunks or [pa.nulls(0, kind)]
     array = pa.concat_arrays(chunks).view(kind)  # a copy; a cast alone may keep the items' name
     codes = sequence(len(array))
@@ -355,17 +380,30 @@ def to_arrow_table(frame: Frame) -> Any:
     return pa.Table.from_arrays(arrays, names=list(frame.columns))
 
 
+def _without_seconds(kind: Any) -> Any:
+    import pyarrow as pa
+
+    if pa.types.is_timestamp(kind) and kind.unit == "s":
+        return pa.timestamp("ms", kind.tz)
+    if (storage := getattr(kind, "storage_type", None)) is not None:
+        return kind if (finer := _without_seconds(storage)) == storage else finer
+    return pa.duration("ms") if kind == pa.duration("s") else _mapped(kind, _without_seconds)
+
+
 def in_milliseconds(vector: Vector, target: str) -> Vector:
-    """Times that count seconds, for a `target` that has no such unit and would let them wrap."""
-    if vector.dtype.unit != "s":
+    """Times that count seconds, nested or not, for a `target` that would let them wrap."""
+    dtype = vector.dtype
+    if dtype.unit != "s" and dtype.kind is not Kind.CARRIED:
         return vector
     import pyarrow as pa
 
-    kind = arrow_type(dtypes.with_unit(vector.dtype, "ms"))
+    old = dtype.arrow if dtype.kind is Kind.CARRIED else arrow_type(dtype)
+    if (kind := _without_seconds(old)) == old:
+        return vector
     try:
-        return from_arrow(to_arrow(vector).cast(kind), private=True)
+        return from_arrow(_cast(to_arrow(vector), kind), private=True)
     except pa.ArrowInvalid:
         raise LimitError(
             f"{target} counts milliseconds, and a value is too large for them. "
-            "Convert the column to int64."
+            "Convert the times to int64."
         ) from None

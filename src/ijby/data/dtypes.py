@@ -127,10 +127,18 @@ def tzinfo_of(zone: str) -> datetime.tzinfo:
         ) from None
 
 
+def usual_spelling(zone: str) -> str:
+    """An offset has a colon, without which Arrow cannot hand it to Python."""
+    match = _OFFSET.fullmatch(zone)
+    return f"{match[1]}{match[2]}:{match[3]}" if match else zone
+
+
 @functools.cache
 def datetime_type(unit: str, zone: str | None = None) -> DType:
     if zone is not None:
         tzinfo_of(zone)
+        if zone != (usual := usual_spelling(zone)):
+            return datetime_type(unit, usual)
     name = f"datetime[{unit}]" if zone is None else f"datetime[{unit}, {zone}]"
     return DType(name, Kind.DATETIME, INT64.storage, unit, zone)
 

@@ -361,6 +361,15 @@ def _repeats(vector: Vector) -> bool:
     return len(vector.pool) < len(vector)
 
 
+def check_not_nat(vector: Vector, target: str) -> None:
+    """Arrow and astype can give a time of the least int64, which NumPy takes for missing."""
+    if vector.dtype is not DATE and present_among(vector.data == _NAT, vector) is not None:
+        raise LimitError(
+            f"{target} cannot hold a {vector.dtype} that counts -2**63, and would take it for "
+            "missing. Filter it out, or use .astype(int) or .to_arrow()."
+        )
+
+
 def _numpy_times(vector: Vector) -> Array:
     dtype = vector.dtype
     steps = vector.data.astype(np.int64, copy=False)
@@ -370,11 +379,15 @@ def _numpy_times(vector: Vector) -> Array:
 
 
 def _times_to_list(vector: Vector) -> list[Any]:
-    dtype, array = vector.dtype, _numpy_times(vector)
-    if dtype.unit == "ns":
-        array = array.astype(f"{array.dtype.kind}8[us]")
+    dtype = vector.dtype
+    if dtype.unit == "ns":  # NumPy's own conversion wraps near the least value
+        vector = Vector(dtypes.with_unit(dtype, "us"), vector.data // 1000, vector.mask)
+    array = _numpy_times(vector)
     values: list[Any] = array.tolist()
-    if int in set(map(type, values)):  # beyond Python's range, where NumPy's own scalars serve
+    classes = set(map(type, values))
+    if type(None) in classes:
+        check_not_nat(vector, "Python")
+    if int in classes:  # beyond Python's range, where NumPy's own scalars serve
         values = [array[at] if type(v) is int else v for at, v in enumerate(values)]
     if dtype.kind is Kind.TIME:
         return [None if span is None else (_EPOCH + span).time() for span in values]
@@ -404,6 +417,7 @@ def to_numpy(vector: Vector, has_missing: bool | None = None) -> Array:
     elif dtype.is_coded or dtype.kind is Kind.TIME:
         array = np.fromiter(to_list(vector), object, len(vector))
     elif dtype.is_temporal:
+        check_not_nat(vector, "NumPy")
         array = _numpy_times(vector)
     elif dtype.is_whole and has_missing:
         array = _as_exact_floats(vector)

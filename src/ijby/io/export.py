@@ -10,7 +10,7 @@ from ijby.data.arrays import Array
 from ijby.data.arrow import in_column, in_milliseconds, pool_to_arrow, to_arrow
 from ijby.data.dtypes import Kind, datetime_type
 from ijby.data.frame import Frame
-from ijby.data.python import to_list, to_numpy
+from ijby.data.python import check_not_nat, to_list, to_numpy
 from ijby.data.vector import Vector
 from ijby.errors import InvalidError, KindError
 
@@ -32,7 +32,10 @@ def to_matrix(frame: Frame) -> Array:
 def to_pandas(frame: Frame) -> Any:
     import pandas as pd
 
-    columns = {name: to_pandas_series(vector) for name, vector in frame.columns.items()}
+    columns = {}
+    for name, vector in frame.columns.items():
+        with in_column(name):
+            columns[name] = to_pandas_series(vector)
     return pd.DataFrame(columns, copy=False)
 
 
@@ -49,6 +52,8 @@ def to_pandas_series(vector: Vector) -> Any:
     array = to_arrow(vector)
     if dtype.kind in (Kind.DATE, Kind.TIME):
         return _as_objects_if_exact(array)
+    if dtype.is_temporal:
+        check_not_nat(vector, "pandas")
     is_pandas_own = getattr(array.type, "extension_name", "").startswith("pandas.")
     if dtype.kind is Kind.CARRIED and not is_pandas_own:
         return pd.Series(pd.arrays.ArrowExtensionArray(array))
