@@ -283,3 +283,19 @@ def test_a_masked_array_on_the_left_of_arithmetic():
 
     assert (masked + Column([1, 2, None])).to_list() == [6, None, None]
     assert DataTable(x=[1, 2, 3])[:, masked - f.x].to_list() == [4, None, 4]
+
+
+@pytest.mark.parametrize("others", [0, 2000])
+@pytest.mark.parametrize(
+    ("text", "nearest"),
+    [
+        ("1.00000005960464477539062500001", 1 + 2**-23),
+        ("1.000000059604644775390625", 1.0),
+        ("-1.00000017881393432617187499999", -1 - 2**-23),
+        ("7.00649232162408535461864791645e-46", 2**-149),
+        (str(2**128 - 2**103 - 1), 2.0**128 - 2.0**104),
+        ("1e-999", 0.0),
+    ],
+)
+def test_text_is_rounded_once_to_float32(text, nearest, others):
+    assert Column([text, *map(str, range(others))]).astype("float32")[0] == nearest

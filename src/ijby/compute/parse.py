@@ -117,8 +117,20 @@ def _read_float(string: str, dtype: DType) -> float | None:
         return None
     number = float(string)
     if dtype is FLOAT32:
+        number = _off_any_tie(number, string)
         (number,) = struct.unpack("<f", struct.pack("<f", number))  # rounds, or raises on overflow
     return None if math.isinf(number) and "inf" not in string.lower() else number
+
+
+def _off_any_tie(number: float, string: str) -> float:
+    """A float64 that rounds to the float32 nearest the text, as Arrow reads it.
+
+    If reading has put it just halfway between two, the text says on which side it belongs.
+    """
+    may_be_halfway = (math.frexp(number)[0] * 2**25).is_integer()
+    if may_be_halfway and (exact := Decimal(string)) != (read := Decimal.from_float(number)):
+        return math.nextafter(number, math.inf if exact > read else -math.inf)
+    return number
 
 
 def _read_integer(string: str, dtype: DType) -> int | None:
