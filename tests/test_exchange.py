@@ -17,6 +17,7 @@ from strategies import columns, tunings, values
 
 import ijby as dt
 from ijby import Column, DataTable, f, let, on, order
+from ijby.data.deferred import row_bytes
 from ijby.settings import override
 
 BIG = 2**63 - 1
@@ -456,3 +457,11 @@ def test_nested_seconds_do_not_wrap_in_polars(kind):
     assert made[:2].to_polars().to_list() == made[:2].to_list()
     with pytest.raises(OverflowError, match="Polars counts milliseconds"):
         made.to_polars()
+
+
+@pytest.mark.parametrize("make", [pa.array, list])
+def test_the_width_of_a_row_counts_carried_values_and_objects(make):
+    made = Column(make([b"x" * 1000] * 100))
+
+    for part in made, made[:3]:
+        assert 1000 < row_bytes(part._vector) < 1100

@@ -2,11 +2,11 @@
 
 from collections.abc import Container, Iterable, Sequence
 from itertools import zip_longest
-from sys import getsizeof
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from ijby.batched.needs import full_width
 from ijby.compute import text
 from ijby.compute.exact import blank, concat, described, exactly, family, is_all_nan
 from ijby.compute.ordering import sort_rows
@@ -22,8 +22,6 @@ from ijby.errors import InvalidError, shown
 from ijby.io.pickling import Packed, packed, unpacked
 
 Ranks: TypeAlias = list[Vector]
-
-_OBJECTS_MEASURED = 32
 
 
 class Part:
@@ -58,7 +56,7 @@ class Part:
     def __sizeof__(self) -> int:
         """By which Dask knows when to spill."""
         ranks = self.place if isinstance(self.place, list) else []
-        return int(self.frame.nrow * (width_of(self.frame) + sum(map(row_bytes, ranks))))
+        return int(self.frame.nrow * (full_width(self.frame) + sum(map(row_bytes, ranks))))
 
     def __reduce__(self) -> tuple[Any, ...]:
         columns = {name: packed(vector) for name, vector in self.frame.columns.items()}
@@ -82,22 +80,6 @@ def _is_loose(vector: Vector) -> bool:
         return False
     values = vector.pool if vector.dtype is STR else vector.carried
     return values is not None and len(values) > 2 * len(vector)
-
-
-def width_of(frame: Frame) -> float:
-    """About how many bytes a row takes, with the lists, binary values and objects in it."""
-    return sum(row_bytes(vector) + _bytes_beyond(vector) for vector in frame.columns.values())
-
-
-def _bytes_beyond(vector: Vector) -> float:
-    if isinstance(vector, Deferred) or not len(vector):
-        return 0
-    if vector.dtype is OBJECT:
-        sample = vector.data[:: len(vector) // _OBJECTS_MEASURED + 1]
-        return sum(map(getsizeof, sample)) / len(sample)
-    if vector.carried is None:
-        return 0
-    return float(vector.carried.get_total_buffer_size() / max(len(vector), len(vector.carried)))
 
 
 def _unpacked(columns: dict[str, Packed], key: Names, place: int | Ranks) -> Part:

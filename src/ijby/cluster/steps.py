@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ijby.batched.needs import full_width
 from ijby.cluster import shuffle
 from ijby.cluster.graph import Layer
-from ijby.cluster.parts import Part, conformed, emptied, only, width_of
+from ijby.cluster.parts import Part, conformed, emptied, only
 from ijby.cluster.shuffle import Order
 from ijby.cluster.spread import Bound, Size, Spread, brought_here, first, itself
 from ijby.compute.exact import concat
@@ -117,14 +118,16 @@ def derived(schema: Frame, rows: int, build: Callable[[Demand], Spread]) -> Step
 def of_frame(frame: Frame, sizes: Sequence[int] | None = None) -> Step:
     """With so many rows in each partition."""
     if sizes is None:
-        sizes = even_sizes(frame.nrow, ceil(frame.nrow * width_of(frame) / current.partition_bytes))
+        sizes = even_sizes(
+            frame.nrow, ceil(frame.nrow * full_width(frame) / current.partition_bytes)
+        )
     spans = [Rows.between(*span) for span in pairwise(accumulate(sizes, initial=0))]
     frame = Frame(frame.columns, frame.key)
 
     def build(demand: Demand) -> Spread:
         wanted, layer = only(frame, demand.names), Layer("table")
         parts = [layer.value(Part(wanted.take(rows), at)) for at, rows in enumerate(spans)]
-        width = width_of(wanted)
+        width = full_width(wanted)
         spread = Spread(parts, True, sizes=[Size(size, int(size * width)) for size in sizes])
         if not frame.key or not demand.bounds:
             return spread
@@ -164,7 +167,7 @@ def of_held(spread: Spread, schema: Frame) -> Step:
     def build(demand: Demand) -> Spread:
         kept = spread if edges is None else _within(spread, schema.key[0], edges, demand)
         wanted = only(schema, demand.names)
-        share = width_of(wanted) / max(width_of(schema), 1)
+        share = full_width(wanted) / max(full_width(schema), 1)
         sizes = kept.sizes and [Size(rows, int(size * share)) for rows, size in kept.sizes]
         return kept.map("select", partial(conformed, wanted))._replace(sizes=sizes)
 

@@ -3,17 +3,19 @@
 import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from sys import getsizeof
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
 from ijby.data.arrays import Array, Positions, check_rows
-from ijby.data.dtypes import DType
+from ijby.data.dtypes import OBJECT, DType
 from ijby.data.memory import check_fits
 from ijby.data.vector import Vector
 from ijby.settings import current
 
 _GUESSES = 3
+_OBJECTS_MEASURED = 32
 
 
 class Cells(Protocol):
@@ -180,10 +182,19 @@ def row_bytes(vector: Vector) -> float:
         return row_bytes(vector.whole)
     if isinstance(vector, Stored):
         return vector.source.row_bytes
-    strings = (len(vector.pool.bytes) + 8 * len(vector.pool)) / max(
-        len(vector), len(vector.pool), 1
-    )
-    return vector.dtype.storage.itemsize + strings
+    return vector.dtype.storage.itemsize + _bytes_beyond(vector)
+
+
+def _bytes_beyond(vector: Vector) -> float:
+    """Each row's share of the strings, carried values or objects that the data refer to."""
+    if vector.dtype is OBJECT:
+        sample = vector.data[:: len(vector) // _OBJECTS_MEASURED + 1]
+        return sum(map(getsizeof, sample)) / max(len(sample), 1)
+    if vector.carried is None:
+        size, count = len(vector.pool.bytes) + 8 * len(vector.pool), len(vector.pool)
+    else:
+        size, count = vector.carried.get_total_buffer_size(), len(vector.carried)
+    return size / max(len(vector), count, 1)
 
 
 def rows_per_batch(width: float) -> int:
