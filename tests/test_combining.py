@@ -274,3 +274,18 @@ def test_set_operations_on_no_columns():
     for verb in dt.funion, dt.fintersect, dt.fsetdiff:
         assert verb(DataTable(), DataTable()).shape == (0, 0)
     assert dt.fsetequal(DataTable(), DataTable())
+
+
+def test_binding_a_few_rows_leaves_the_other_carried_values_behind():
+    a, b = (DataTable(v=pa.array([b"%c%d" % (c, n) for n in range(1000)])) for c in b"ab")
+
+    bound = dt.rbindlist([a[[7, None]], b[:1], a[:0], a[-1:]])["v"]
+
+    assert bound.to_list() == [b"a7", None, b"b0", b"a999"]
+    assert len(bound._vector.carried) <= 4
+
+
+def test_binding_an_extension_that_is_stored_in_two_ways():
+    kinds = pa.json_(), pa.json_(pa.large_string())
+    with pytest.raises(dt.Error, match="stored in different ways"):
+        dt.rbindlist([DataTable(j=pa.array(["1"], kind)) for kind in kinds])

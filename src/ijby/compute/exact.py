@@ -7,7 +7,8 @@ import numpy as np
 from ijby.compute import text
 from ijby.compute.digits import integer_range
 from ijby.data import dtypes
-from ijby.data.arrays import Array, Mask, check_rows, concatenated, copied, either, filled
+from ijby.data.arrays import Array, Mask, check_rows, concatenated, copied, either, filled, sequence
+from ijby.data.arrow import to_arrow
 from ijby.data.dtypes import FLOAT64, INT64, NANOSECONDS, NUMBERS, OBJECT, STR, UINT64, DType, Kind
 from ijby.data.python import from_objects, inexact_in_float, item, present_among, to_list
 from ijby.data.vector import Vector
@@ -185,9 +186,26 @@ def unify(vectors: Sequence[Vector]) -> list[Vector]:
     return vectors
 
 
+def _compact_carried(vector: Vector) -> Vector:
+    """The same values, so that a few rows neither copy nor keep alive those of many others."""
+    if len(vector.carried) <= 2 * len(vector):
+        return vector
+    codes = np.where(vector.data < 0, vector.data, sequence(len(vector)))
+    return Vector(vector.dtype, codes, carried=to_arrow(vector))
+
+
 def _with_one_carried_array(vectors: Sequence[Vector]) -> list[Vector]:
     import pyarrow as pa
 
+    first = vectors[0].carried
+    if all(vector.carried is first for vector in vectors):
+        return list(vectors)
+    if any(vector.carried.type != first.type for vector in vectors):
+        raise KindError(
+            f"these columns of {vectors[0].dtype} are stored in different ways. "
+            "Cast them to one type with Arrow first."
+        )
+    vectors = list(map(_compact_carried, vectors))
     arrays = {id(vector.carried): vector.carried for vector in vectors}
     starts = dict(zip(arrays, np.cumsum([0, *map(len, arrays.values())]).tolist(), strict=False))
     joined = pa.concat_arrays(list(arrays.values()))
