@@ -1,4 +1,5 @@
 import os
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -23,3 +24,12 @@ settings.load_profile("seeded")
 def quick_disk(monkeypatch):
     """For the many tests of stored tables that are not about what outlives a power cut."""
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)
+    if sys.platform == "darwin":  # where the store also waits for the drive's own cache
+        import fcntl
+
+        control = fcntl.fcntl
+
+        def without_flush(descriptor, command, *rest):
+            return 0 if command == fcntl.F_FULLFSYNC else control(descriptor, command, *rest)
+
+        monkeypatch.setattr(fcntl, "fcntl", without_flush)
