@@ -28,8 +28,13 @@ void bind_windows(nb::module_&);
 
 NB_MODULE(_native, module) {
   using namespace ijby;
+  nb::set_leak_warnings(false);  // what a daemon thread holds at exit is no leak
   module.def("configure", configure);
   module.def("call_in_parallel", [](size_t count, nb::callable task) {
+    if (!Py_IsInitialized()) {  // in a finaliser at exit, where no other thread can take the lock
+      for (size_t number = 0; number < count; ++number) task(number);
+      return;
+    }
     const Released unlocked;
     parallel_for(count, [&](size_t number) {
       const Acquired locked;

@@ -6,6 +6,7 @@ import io
 import math
 import os
 import re
+import threading
 import warnings
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
@@ -282,3 +283,17 @@ def test_pythons_csv_reads_the_text(texts, repeats):
     text = written({"n": [1] * (len(texts) * repeats), "s": texts * repeats})
     rows = list(csv.reader(io.StringIO(text, newline=""), strict=True))
     assert [row[1] for row in rows[1:]] == texts * repeats
+
+
+def test_a_file_object_is_used_only_on_the_thread_that_gave_it():
+    class Bound(io.BytesIO):
+        def write(self, content):
+            threads.add(threading.get_ident())
+            return super().write(content)
+
+    threads, table = set(), dt.DataTable(n=range(20_000))
+    with settings.override(threads=4, chunk_bytes=256):
+        dt.fwrite(table, file := Bound())
+
+    assert threads == {threading.get_ident()}
+    assert file.getvalue().split() == [b"n", *(b"%d" % n for n in range(20_000))]

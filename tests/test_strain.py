@@ -172,3 +172,15 @@ def test_a_daemon_thread_may_be_at_work_when_the_process_ends(work):
         print(rounds.acquire(timeout=60))
     """
     assert output_of(script) == ["True"]
+
+
+def test_a_finaliser_may_query_as_the_process_ends():
+    script = """
+        class Last:
+            table, bins = DataTable(a=[0.5, 1.5]), f.a.cut([0, 1, 2])
+            def __del__(self):
+                print(*self.table[:, self.bins])
+        last = Last()
+        last.table[:, last.bins]  # as NumPy imports on first use, which it cannot do at exit
+    """
+    assert output_of(script) == ["(0,1]", "(1,2]"]

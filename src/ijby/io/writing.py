@@ -5,11 +5,10 @@ import enum
 import io
 import os
 import threading
-from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from typing import IO, Any, NamedTuple, TypeAlias
 
@@ -49,7 +48,7 @@ from ijby.progress import Progress
 Target: TypeAlias = Path | IO[str] | IO[bytes]
 
 # A thread prints rows into this many chunks of room at a time. It fills about a fifth of that.
-_WAVE_RUNS = 32
+_WAVE_RUNS = 12
 _CHUNKS_OF_ROOM = 16
 
 
@@ -206,7 +205,7 @@ def _write(frame: Frame, sink: _Sink, manner: Manner, header: bool, is_continued
     with Progress("fwrite", frame.nrow, " rows") as bar:
         for first in range(0, frame.nrow, step):
             rows = _Rows.of(frame.take(Rows.between(first, min(first + step, frame.nrow))), manner)
-            _write_rows(rows, sink, bar)
+            _Printer(rows, sink).run(bar)
 
 
 def _ends_of(frame: Frame) -> Frame:
@@ -258,46 +257,46 @@ def _layout_of(file: File, hints: Hints) -> Layout:
     return find_layout(Lines(file, Spelling(), ["NA"]), hints)
 
 
-def _write_rows(rows: _Rows, sink: _Sink, bar: Progress) -> None:
-    """In waves, between which progress shows."""
-    room = _CHUNKS_OF_ROOM * settings.current.chunk_bytes
-    runs, spare = rows.runs(0, rows.count, room), deque[Array]()
-    while wave := list(islice(runs, _WAVE_RUNS * settings.current.threads)):
-        _write_wave(rows, wave, sink, room, spare)
-        bar.advance(wave[-1][1] - wave[0][0])
+class _Printer:
+    """All threads print runs of rows. Between its own, the caller's writes those that are ready.
 
+    So no thread waits for another, and a file object is used only where it was handed over.
+    """
 
-def _write_wave(
-    rows: _Rows, runs: list[tuple[int, int, int]], sink: _Sink, room: int, spare: deque[Array]
-) -> None:
-    """Each thread prints a run, and in its turn writes it while its cache still holds it."""
-    turns = [threading.Event() for _ in runs]
-    turns[0].set()
-    written = 0
+    def __init__(self, rows: _Rows, sink: _Sink) -> None:
+        self._rows, self._sink, self._caller = rows, sink, threading.get_ident()
+        self._room = _CHUNKS_OF_ROOM * settings.current.chunk_bytes
+        self._ready: dict[int, tuple[int, Any, Array]] = {}  # by first row: stop, content, buffer
+        self._spare: list[Array] = []
+        self._written = 0
 
-    def write(at: int) -> None:
-        nonlocal written
-        try:
-            start, stop, needed = runs[at]
-            own = _buffer_from(spare, max(needed, room))
-            content = sink.pack(rows.printed(start, stop, own))
-            turns[at].wait()
-            if written == at:  # or else an earlier run failed
-                sink.write(content)
-                written += 1
-            spare.append(own)
-        finally:
-            for turn in turns[at + 1 : at + 2]:
-                turn.set()
+    def run(self, bar: Progress) -> None:
+        runs = self._rows.runs(0, self._rows.count, self._room)
+        while wave := list(islice(runs, _WAVE_RUNS * settings.current.threads)):
+            _native.call_in_parallel(len(wave), partial(self._print, wave))
+            if self._written < wave[0][0]:  # the caller took no part in that wave
+                self._write_ready()
+            bar.advance(wave[-1][1] - wave[0][0])
+        self._write_ready()
 
-    _native.call_in_parallel(len(runs), write)
+    def _print(self, wave: list[tuple[int, int, int]], at: int) -> None:
+        if threading.get_ident() == self._caller:
+            self._write_ready()
+        start, stop, needed = wave[at]
+        buffer = self._buffer(max(needed, self._room))
+        self._ready[start] = stop, self._sink.pack(self._rows.printed(start, stop, buffer)), buffer
 
+    def _write_ready(self) -> None:
+        while self._written in self._ready:
+            self._written, content, buffer = self._ready.pop(self._written)
+            self._sink.write(content)
+            self._spare.append(buffer)
 
-def _buffer_from(spare: deque[Array], size: int) -> Array:
-    with suppress(IndexError):
-        if len(buffer := spare.pop()) >= size:
-            return buffer
-    return np.empty(size, np.uint8)
+    def _buffer(self, size: int) -> Array:
+        with suppress(IndexError):
+            if len(buffer := self._spare.pop()) >= size:
+                return buffer
+        return np.empty(size, np.uint8)
 
 
 class _Ending(NamedTuple):
