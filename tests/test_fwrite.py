@@ -21,6 +21,7 @@ from hypothesis import strategies as st
 
 import ijby as dt
 from ijby.progress import Progress
+from ijby.settings import override
 
 
 def written(columns, **options):
@@ -292,7 +293,7 @@ def test_a_file_object_is_used_only_on_the_thread_that_gave_it():
             return super().write(content)
 
     threads, table = set(), dt.DataTable(n=range(20_000))
-    with settings.override(threads=4, chunk_bytes=256):
+    with override(threads=4, chunk_bytes=256):
         dt.fwrite(table, file := Bound())
 
     assert threads == {threading.get_ident()}
