@@ -4,6 +4,7 @@
 
 #include <array>
 #include <numeric>
+#include <optional>
 #include <utility>
 
 #include "labels.h"
@@ -14,6 +15,8 @@ namespace {
 
 // A column, one of Python's six comparisons, and one value of the column's type. Missing fails.
 using Test = std::tuple<Column, std::string_view, Array>;
+// Arrays, each with the one that takes its values which pass.
+using Moves = std::vector<std::tuple<Array, OutArray>>;
 
 struct Differs {
   template <class T>
@@ -152,28 +155,73 @@ IJBY_WIDE void list_set(const u8* bits, u32 row, Out<i32> rows) {
   }
 }
 
+// Sums the counts of chunks, which threads finish in nearly their order. None waits for another.
+class RunningTotal {
+ public:
+  explicit RunningTotal(size_t chunks) : counts_(chunks, kUnknown), totals_(chunks + 1, kUnknown) {
+    totals_[0] = 0;
+  }
+
+  // The sum over the chunks before this one, if all have been added.
+  std::optional<size_t> add(size_t chunk, size_t count) {
+    store(counts_[chunk], count);
+    size_t before = 0, at = chunk, total;
+    while ((total = load(totals_[at])) == kUnknown) {
+      const size_t earlier = load(counts_[--at]);
+      if (earlier == kUnknown) return std::nullopt;
+      before += earlier;
+    }
+    store(totals_[chunk + 1], total + before + count);
+    return total + before;
+  }
+
+ private:
+  static constexpr size_t kUnknown = SIZE_MAX;
+  std::vector<size_t> counts_, totals_;
+};
+
 class Sieve {
  public:
-  explicit Sieve(const std::vector<Test>& tests) : Sieve(std::get<0>(tests.at(0)).size()) {
+  // Also makes the `early` moves if there is room for all that pass, so that an array which is
+  // tested need not be fetched from memory again.
+  Sieve(const std::vector<Test>& tests, const Moves& early)
+      : Sieve(std::get<0>(tests.at(0)).size()) {
     for (const auto& [column, op, value] : tests) {
       require(column.size() == rows_ && value.size == 1, "a test does not fit the rows");
     }
-    sift([&](size_t begin, size_t end, u32* words) {
-      for (const Test& test : tests) apply(test, begin, end - begin, words);
-    });
+    const size_t room = early.empty() ? 0 : std::get<1>(early[0]).size;
+    check(early, room);
+    RunningTotal total(chunks_.count);
+    std::vector<u8> is_moved(chunks_.count);
+    sift(
+        [&](size_t begin, size_t end, u32* words) {
+          for (const Test& test : tests) apply(test, begin, end - begin, words);
+        },
+        [&](size_t chunk, size_t passing) {
+          const auto before = early.empty() ? std::nullopt : total.add(chunk, passing);
+          is_moved[chunk] = before && *before + passing <= room;
+          if (is_moved[chunk]) move(early, chunk, *before, *before + passing);
+        });
+    if (early.empty() || count() > room) return;
+    std::vector<size_t> left;
+    for (size_t chunk = 0; chunk < chunks_.count; ++chunk) {
+      if (!is_moved[chunk]) left.push_back(chunk);
+    }
+    parallel_for(left.size(), [&](size_t k) { move(early, left[k]); });
   }
 
   // The rows whose slots are `wanted`.
   Sieve(const Labels& labels, In<u8> wanted) : Sieve(labels.size()) {
     require(wanted.size() >= labels.slots, "a table does not fit the labels");
-    sift([&](size_t begin, size_t end, u32* words) {
+    const auto clear = [&](size_t begin, size_t end, u32* words) {
       for_blocks(labels, begin, end, [=](size_t first, In<u32> slots) {
         std::array<u8, kBlockRows> flags;
 #pragma GCC unroll 8
         for (size_t k = 0; k < slots.size(); ++k) flags[k] = wanted[slots[k]];
         apply<Differs, u8>(flags.data(), 0, slots.size(), words + (first - begin) / kWordRows);
       });
-    });
+    };
+    sift(clear, [](size_t, size_t) {});
   }
 
   size_t count() const { return before_.back(); }
@@ -181,25 +229,14 @@ class Sieve {
   void list(Out<i32> rows) const {
     require(rows.size() == count(), "rows have the wrong length");
     chunks_.run([&](size_t chunk, size_t first, size_t) {
-      list_set(bits_from(first), u32(kWordRows * first), share(chunk, rows));
+      const auto share = rows.subspan(before_[chunk], before_[chunk + 1] - before_[chunk]);
+      list_set(bits_from(first), u32(kWordRows * first), share);
     });
   }
 
-  // Copies the values that pass, from each array to its partner.
-  void copy(const std::vector<std::tuple<Array, OutArray>>& moves) const {
-    for (const auto& [values, out] : moves) {
-      require(values.size == rows_ && out.size == count() && out.width == values.width,
-              "arrays do not fit the sieve");
-    }
-    chunks_.run([&](size_t chunk, size_t first, size_t) {
-      for (const auto& move : moves) {
-        visit_width(std::get<0>(move).width, [&]<class T>(T) {
-          const Out<T> out(static_cast<T*>(std::get<1>(move).data), count());
-          const T* values = static_cast<const T*>(std::get<0>(move).data);
-          copy_set(bits_from(first), values + kWordRows * first, share(chunk, out));
-        });
-      }
-    });
+  void copy(const Moves& moves) const {
+    check(moves, count());
+    parallel_for(chunks_.count, [&](size_t chunk) { move(moves, chunk); });
   }
 
   // Writes the entry that each row which passes has in each table.
@@ -229,24 +266,43 @@ class Sieve {
   static size_t words_for(size_t rows) { return (rows + kWordRows - 1) / kWordRows; }
 
   // clear(begin, end, words) clears the bits of those rows that fail, and of any past the last.
-  template <class Clear>
-  void sift(Clear clear) {
+  // then(chunk, how many pass) follows while they are in the cache.
+  template <class Clear, class Then>
+  void sift(Clear clear, Then then) {
     chunks_.run([&](size_t chunk, size_t first, size_t last) {
       const Out<u32> words(words_.data() + first, last - first);
       if (words.empty()) return;
       std::ranges::fill(words, ~u32{0});
       clear(first * kWordRows, std::min(last * kWordRows, rows_), words.data());
-      before_[chunk + 1] = count_set(words);
+      then(chunk, before_[chunk + 1] = count_set(words));
     });
     std::partial_sum(before_.begin(), before_.end(), before_.begin());
   }
 
-  const u8* bits_from(size_t word) const { return reinterpret_cast<u8*>(words_.data() + word); }
-
-  template <class T>
-  Out<T> share(size_t chunk, Out<T> out) const {
-    return out.subspan(before_[chunk], before_[chunk + 1] - before_[chunk]);
+  void check(const Moves& moves, size_t room) const {
+    for (const auto& [values, out] : moves) {
+      require(values.size == rows_ && out.size == room && out.width == values.width,
+              "arrays do not fit the sieve");
+    }
   }
+
+  // Fills the places from `begin` to `end` with what passes in a chunk.
+  void move(const Moves& moves, size_t chunk, size_t begin, size_t end) const {
+    const size_t first = chunks_.start(chunk);
+    for (const auto& each : moves) {
+      visit_width(std::get<0>(each).width, [&]<class T>(T) {
+        const T* values = static_cast<const T*>(std::get<0>(each).data);
+        const Out<T> out(static_cast<T*>(std::get<1>(each).data) + begin, end - begin);
+        copy_set(bits_from(first), values + kWordRows * first, out);
+      });
+    }
+  }
+
+  void move(const Moves& moves, size_t chunk) const {
+    move(moves, chunk, before_[chunk], before_[chunk + 1]);
+  }
+
+  const u8* bits_from(size_t word) const { return reinterpret_cast<u8*>(words_.data() + word); }
 
   size_t rows_;
   Scratch<u32> words_;
@@ -258,7 +314,7 @@ class Sieve {
 
 void bind_sieve(nb::module_& module) {
   nb::class_<Sieve>(module, "Sieve")
-      .def(nb::init<const std::vector<Test>&>(), Unlocked())
+      .def(nb::init<const std::vector<Test>&, const Moves&>(), Unlocked())
       .def(nb::init<const Labels&, In<u8>>(), Unlocked())
       .def_prop_ro("count", &Sieve::count)
       .def("list", &Sieve::list, Unlocked())

@@ -57,6 +57,42 @@ def test_columns_of_every_width_go_through_the_sieve(share, chunk_rows):
         assert np.array_equal(picked[:, name], values[draws < share])
 
 
+@pytest.mark.parametrize("threads", [1, 2, 5])
+@pytest.mark.parametrize("pattern", ["random", "sorted", "only sampled", "all but sampled", "all"])
+def test_a_filter_copies_what_it_tests_however_well_a_sample_foretells(pattern, threads):
+    rows = np.arange(40_000)  # of which every ninth is sampled
+    draws = np.random.default_rng(0).random(len(rows))
+    passes = {
+        "random": draws < 0.3,
+        "sorted": rows > 30_000,
+        "only sampled": (rows % 9 == 0) & (draws < 0.9),
+        "all but sampled": (rows % 9 > 0) | (draws < 0.1),
+        "all": rows >= 0,
+    }[pattern]
+    columns = {"signed": np.where(passes, draws, -draws), "small": rows.astype(np.int16) % 100}
+    table = DataTable(columns)[:, {"signed": f.signed, "small": f.small, "again": f.signed}]
+
+    with override(chunk_rows=500, routed_cells=1, threads=threads):
+        picked = table[(f.signed > 0) & (f.small >= 0)]
+
+    assert np.array_equal(picked["small"], columns["small"][passes])
+    picked.set(0, "signed", 7.0)
+    assert np.array_equal(picked["signed"], [7.0, *draws[passes][1:]])
+    assert np.array_equal(picked["again"], draws[passes])
+
+
+@pytest.mark.parametrize("rows", [10_000, 1_500_000])
+def test_what_a_filter_copied_as_it_tested_is_updated_in_place(rows):
+    with override(chunk_rows=500, routed_cells=1):
+        picked = DataTable(v=np.random.default_rng(0).random(rows))[f.v < 0.5]
+    address = picked["v"].to_numpy().ctypes.data
+
+    picked.set(0, "v", 7.0)
+
+    assert picked["v"].to_numpy().ctypes.data == address
+    assert picked[0, "v"] == 7.0
+
+
 def test_a_term_that_is_no_condition_is_named_in_a_long_table_too():
     with override(chunk_rows=1), pytest.raises(TypeError, match="& takes only booleans"):
         DataTable(a=[1, 2, 3])[(f.a > 1) & f.a]

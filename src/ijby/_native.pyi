@@ -198,7 +198,12 @@ def lagged_places(offsets: _Array, lag: int, places: _Array, /) -> None: ...
 # sieve.cpp
 class Sieve:
     @overload
-    def __init__(self, tests: Sequence[tuple[_Column, str, _Array]], /) -> None: ...
+    def __init__(
+        self,
+        tests: Sequence[tuple[_Column, str, _Array]],
+        early: Sequence[tuple[_Array, _Array]],
+        /,
+    ) -> None: ...
     @overload
     def __init__(self, labels: _Labels, wanted: _Array, /) -> None: ...
     @property

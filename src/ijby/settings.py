@@ -60,7 +60,8 @@ class Settings:
     direct_slots_free: int = 1 << 12
     # Up to this many distinct keys are hashed into one table, and more into one for each bucket.
     hashed_words: int = 1 << 18
-    # Positions strewn over an array of this many cells are first dealt into buckets.
+    # An array of this many cells is beyond the cache. Positions strewn over it are first dealt into
+    # buckets, and a filter copies from it while it tests it.
     routed_cells: int = 1 << 21
     # Values go straight to their places in up to this many groups, with no such buckets.
     followed_streams: int = 1 << 14

@@ -46,6 +46,17 @@ def allocate(size: int, dtype: DTypeLike) -> Array:
     return np.frombuffer(pa.allocate_buffer(size * np.dtype(dtype).itemsize, pool), dtype)
 
 
+def shortened(array: Array, size: int) -> Array:
+    """The start of what `allocate` gave. Unlike a slice, it can be updated in place.
+
+    Requires: `array` is not used again.
+    """
+    if array.base is not None:
+        return np.frombuffer(array.base, array.dtype, size)
+    array.resize(size, refcheck=False)
+    return array
+
+
 def filled(size: int, value: object, dtype: DTypeLike) -> Array:
     array = allocate(size, dtype)
     if size < _POOLED_ITEMS:
@@ -211,7 +222,7 @@ def is_set(flags: Mask, missing: Mask | None = None) -> Test:
 
 def which(flags: Mask) -> Positions:
     """The positions of the flags that are set."""
-    sieve = _native.Sieve([is_set(flags)])
+    sieve = _native.Sieve([is_set(flags)], [])
     rows = allocate(sieve.count, np.int32)
     sieve.list(rows)
     return rows

@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 
-from ijby import _native
 from ijby.data.arrays import Mask, Positions, Route, Test, gather, has_gaps, is_set, sequence
-from ijby.data.routes import Mover, Placing, Sieve
+from ijby.data.routes import SIFTED_SHARE, Mover, Placing, Sieve
 from ijby.data.vector import Vector, take_all
 from ijby.settings import current
 
 # With fewer than this share of the rows, reading by position skips enough memory to be quicker.
-_SIFTED_SHARE = 1 / 32
 _PLACED_SHARE = 1 / 4
 
 
@@ -50,15 +48,15 @@ class Rows:
         return Rows.passing([is_set(flags)])
 
     @staticmethod
-    def passing(tests: Sequence[Test]) -> "Rows":
-        """Those that pass all the tests."""
-        return Rows.sifted(Sieve(_native.Sieve(tests), len(tests[0][0][0])))
+    def passing(tests: Sequence[Test], wanted: Sequence[Vector] = ()) -> "Rows":
+        """Those that pass all the tests. It is quicker to say which columns will be `wanted`."""
+        return Rows.sifted(Sieve.of(tests, [vector.data for vector in wanted]))
 
     @staticmethod
     def sifted(sieve: Sieve) -> "Rows":
         if sieve.count == sieve.size:
             return Rows.between(0, sieve.size)
-        if sieve.count < sieve.size * _SIFTED_SHARE:
+        if sieve.count < sieve.size * SIFTED_SHARE:
             return Rows.at(sieve.rows, ascending=True)
         return Rows(0, sieve.count, None, True, sieve)
 

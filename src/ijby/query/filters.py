@@ -74,25 +74,30 @@ def search(frame: Frame, condition: Node) -> Searched | None:
     return Searched(_rows(ranges, sizes), rest, "the key" if order is None else "an index")
 
 
-def scan(condition: Node, scope: Scope) -> Rows | None:
-    """The rows that pass all its terms, found in one pass. None if it is no such condition."""
+def scan(condition: Node, scope: Scope, keeps_columns: bool) -> Rows | None:
+    """The rows that pass all its terms, found in one pass. None if it is no such condition.
+
+    `keeps_columns` tells that the columns which it tests will be in the result.
+    """
     terms = terms_of(condition)
     if condition.several or not all(term.free and is_row_by_row(term) for term in terms):
         return None
     if len(terms) == 1 and condition.op is not compare.compare:
         return None
     operands = [term.args if term.op is compare.compare else (term,) for term in terms]
-    values = iter(evaluate_all([node for nodes in operands for node in nodes], scope))
-    tests = []
+    nodes = [node for nodes in operands for node in nodes]
+    vectors = [value.vector for value in evaluate_all(nodes, scope)]
+    tests, unused = [], iter(vectors)
     for term in terms:
-        vector = next(values).vector
+        vector = next(unused)
         if term.op is compare.compare:
-            tests.append(compare.as_test(vector, next(values).vector, term.label))
+            tests.append(compare.as_test(vector, next(unused), term.label))
         elif vector.dtype is BOOL:
             tests.append(is_set(*vector.numbers))
         else:
             return None
-    return Rows.passing(tests)
+    columns = [each for node, each in zip(nodes, vectors, strict=True) if node.kind is Kind.COLUMN]
+    return Rows.passing(tests, columns if keeps_columns else ())
 
 
 def as_bound(term: Node, frame: Frame) -> tuple[str, Bound] | None:

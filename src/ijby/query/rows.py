@@ -44,7 +44,7 @@ def rows_of_i(frame: Frame, query: Query, wrap: Wrap) -> Picked | Join:
     if type(i) is int and query.on is None:
         return Picked(one_row(i, frame.nrow), "position", is_one=True)
     if type(i) is Expr and query.on is None and i._node.free:
-        return _picked_by(frame, i._node, wrap)
+        return _picked_by(frame, i._node, query, wrap)
     if isinstance(i, Anti):
         other, unnamed = as_table(i.other)
         join = Join.of(frame, other, query.on or DEFAULT_ON, wrap, unnamed)
@@ -63,14 +63,14 @@ def rows_of_i(frame: Frame, query: Query, wrap: Wrap) -> Picked | Join:
             "on(...) is for a join, so i must be a table, J(...) or values to look up."
         )
     if node is not None:
-        return _picked_by(frame, node, wrap)
+        return _picked_by(frame, node, query, wrap)
     scope = Scope(Selection.everything(frame), wrap)
     return Picked(Rows.at(ordered_rows(i.rule, scope)), "radix sort")
 
 
-def _picked_by(frame: Frame, node: Node, wrap: Wrap) -> Picked:
+def _picked_by(frame: Frame, node: Node, query: Query, wrap: Wrap) -> Picked:
     found = _searched(frame, node, wrap) if frame.key or frame.indices else None
-    return found or _evaluated(node, Scope(Selection.everything(frame), wrap))
+    return found or _evaluated(node, Scope(Selection.everything(frame), wrap), query.j is None)
 
 
 def _single_lookup(frame: Frame, query: Query) -> Picked | None:
@@ -181,11 +181,11 @@ def _searched(frame: Frame, condition: Node, wrap: Wrap) -> Picked | None:
     return Picked(rows, method + (", then a scan of its rows" if found.rest else ""))
 
 
-def _evaluated(node: Node, scope: Scope) -> Picked:
-    if scope.groups.nrow > current.chunk_rows and (rows := filters.scan(node, scope)) is not None:
+def _evaluated(node: Node, scope: Scope, keeps_columns: bool) -> Picked:
+    nrow = scope.groups.nrow
+    if nrow > current.chunk_rows and (rows := filters.scan(node, scope, keeps_columns)) is not None:
         return Picked(rows, "scan")
     value = evaluate(node, scope)
-    nrow = scope.groups.nrow
     if _are_flags(value, node) and len(value.vector) == nrow and not value.is_single:
         return Picked(Rows.where(is_true(value.vector)), "scan")
     at = checked_positions(value, node, nrow, np.int32)
