@@ -194,28 +194,26 @@ void latest_rows(const Labels& labels, Array times, In<i32> slots, Array probes,
 // For each slot, the n rows with the least words so far, in order. Ties go to the earlier row.
 class Leaders {
  public:
-  static constexpr u64 kWorst = ~u64{0};
-
   Leaders() = default;
-  Leaders(size_t slots, size_t n) : n_(n), all_(slots * n) {
+  Leaders(size_t slots, size_t n) : n_(n), bars_(slots), all_(slots * n) {
+    std::fill_n(bars_.data(), slots, kWorst);
     std::fill_n(all_.data(), all_.size(), Entry{kWorst, -1});
   }
 
   // The few rows that pass the bars are picked out first, with no branch, and their slots fetched.
-  // `bars` has a word that n rows of each slot are known to reach, and all threads share it.
-  void offer(size_t first, In<u32> slots, const u64* words, u64* bars) {
+  void offer(size_t first, In<u32> slots, const u64* words) {
+    u64* const bars = bars_.data();
     std::array<u16, kBlockRows> hopeful;
     size_t count = 0;
 #pragma GCC unroll 4
     for (size_t k = 0; k < slots.size(); ++k) {
       hopeful[count] = u16(k);
-      count += words[k] <= load(bars[slots[k]]);
+      count += words[k] <= bars[slots[k]];
     }
     for (const u16 k : In<u16>(hopeful.data(), count)) prefetch(&all_[slots[k] * n_]);
     for (const u16 k : In<u16>(hopeful.data(), count)) {
-      const u64 bar = load(bars[slots[k]]);  // which an earlier row of the block may have lowered
-      if (words[k] > bar) continue;
-      store(bars[slots[k]], std::min(bar, admit(slots[k], {words[k], i32(first + k)})));
+      u64& bar = bars[slots[k]];  // which an earlier row of the block may have lowered
+      if (words[k] <= bar) bar = admit(slots[k], {words[k], i32(first + k)});
     }
   }
 
@@ -233,6 +231,7 @@ class Leaders {
     u64 word;
     i32 row;
   };
+  static constexpr u64 kWorst = ~u64{0};
 
   // Returns the word of the last leader.
   u64 admit(size_t slot, Entry entry) {
@@ -250,6 +249,9 @@ class Leaders {
   }
 
   size_t n_ = 0;
+  // Each last leader's word. Threads do not share it: between distant cores, that costs more than
+  // the rows that it would stop.
+  Scratch<u64> bars_;
   Scratch<Entry> all_;
 };
 
@@ -259,13 +261,12 @@ void least_rows(const Labels& labels, const Key& key, size_t n, size_t count, Ou
           "rows have the wrong length");
   const Chunks chunks(labels.size(), count);
   std::vector<Leaders> parts(chunks.count);
-  std::vector<u64> bars(labels.slots, Leaders::kWorst);
   chunks.run([&](size_t chunk, size_t begin, size_t end) {
     Leaders mine(labels.slots, n);
     std::array<u64, kBlockRows> words;
     for_blocks(labels, begin, end, [&](size_t first, In<u32> slots) {
       pack(key, first, Out<u64>(words.data(), slots.size()));
-      mine.offer(first, slots, words.data(), bars.data());
+      mine.offer(first, slots, words.data());
     });
     parts[chunk] = std::move(mine);
   });
