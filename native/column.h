@@ -17,6 +17,11 @@
 #define IJBY_WIDE
 #endif
 
+#if defined(__SSE2__) || defined(_M_X64)
+#define IJBY_SSE2
+#include <emmintrin.h>
+#endif
+
 namespace ijby {
 
 using std::size_t;

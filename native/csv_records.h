@@ -4,11 +4,6 @@
 #include <algorithm>
 #include <cstring>
 
-#if defined(__SSE2__) || defined(_M_X64)
-#define IJBY_SSE2
-#include <emmintrin.h>
-#endif
-
 #include "column.h"
 
 // A hot loop is compiled on its own, with all that it calls but what is marked as rare. Left to

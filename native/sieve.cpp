@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "labels.h"
+#include "outflow.h"
 #include "scratch.h"
 
 namespace ijby {
@@ -27,6 +28,8 @@ struct Differs {
 
 static_assert(std::endian::native == std::endian::little, "words of bits are also read as bytes");
 constexpr size_t kWordRows = 32;
+// What passes of up to this many chunks may still be in the cache when it is next read.
+constexpr size_t kCachedChunks = 16;
 static_assert(kBlockRows % kWordRows == 0);
 
 // Each row's bit, in lanes as wide as the values, so that a vector of tests needs no shuffle.
@@ -120,23 +123,44 @@ template <class T>
   return size_t(std::popcount(bits));
 }
 
+// The same for eight values.
+template <class T>
+[[gnu::always_inline]] inline size_t copy_eight(const T* values, unsigned bits, T* out) {
+  if constexpr (kStepRows<T> == 8) {
+    return copy_step(values, bits, out);
+  } else {
+    const size_t count = copy_step(values, bits & 15, out);
+    return count + copy_step(values + 4, bits >> 4, out + count);
+  }
+}
+
 // Fills `out` with the values whose bits are set.
 template <class T>
 IJBY_WIDE void copy_set(const u8* bits, const T* values, Out<T> out) {
   T* to = out.data();
   T* const end = to + out.size();
   for (; end - to >= 8; values += 8) {  // so at least 8 values are left
-    const unsigned set = *bits++;
-    if constexpr (kStepRows<T> == 8) {
-      to += copy_step(values, set, to);
-    } else {
-      to += copy_step(values, set & 15, to);
-      to += copy_step(values + 4, set >> 4, to);
-    }
+    to += copy_eight(values, *bits++, to);
   }
   for (; to < end; values += 8) {
     for (unsigned set = *bits++; set; set &= set - 1) *to++ = values[std::countr_zero(set)];
   }
+}
+
+// The same, for a result that would not stay in the cache.
+template <class T>
+IJBY_WIDE void stream_set(const u8* bits, const T* values, Out<T> out) {
+  Outflow<T> flow(out.data());
+  while (out.size() - flow.taken() >= kBlockRows) {
+    T* const room = flow.room();
+    size_t count = 0;
+    for (size_t k = 0; k < kBlockRows; k += 8, values += 8) {
+      count += copy_eight(values, *bits++, room + count);
+    }
+    flow.take(count);
+  }
+  flow.finish();
+  copy_set(bits, values, out.subspan(flow.taken()));
 }
 
 // Fills `rows` with the positions of the bits that are set, counted from `row`.
@@ -293,7 +317,8 @@ class Sieve {
       visit_width(std::get<0>(each).width, [&]<class T>(T) {
         const T* values = static_cast<const T*>(std::get<0>(each).data);
         const Out<T> out(static_cast<T*>(std::get<1>(each).data) + begin, end - begin);
-        copy_set(bits_from(first), values + kWordRows * first, out);
+        const auto fill = chunks_.count > kCachedChunks ? stream_set<T> : copy_set<T>;
+        fill(bits_from(first), values + kWordRows * first, out);
       });
     }
   }

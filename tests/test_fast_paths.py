@@ -38,15 +38,15 @@ def test_a_scan_picks_the_rows_that_pass_every_term(table, tuning, data):
     ]
 
 
-@pytest.mark.parametrize("share", [0.01, 0.2, 0.95])
-@pytest.mark.parametrize("chunk_rows", [7, 1000, 1 << 16])
+@pytest.mark.parametrize("share", [0.01, 0.12, 0.5, 0.999])
+@pytest.mark.parametrize("chunk_rows", [7, 300, 2500, 1 << 16])
 def test_columns_of_every_width_go_through_the_sieve(share, chunk_rows):
     random = np.random.default_rng(0)
     columns = {
-        f"int{bits}": random.integers(100, size=5003, dtype=f"int{bits}")
+        f"int{bits}": random.integers(100, size=50_003, dtype=f"int{bits}")
         for bits in (8, 16, 32, 64)
     }
-    draws = random.random(5003)
+    draws = random.random(50_003)
     table = DataTable(columns, draws=draws, things=Column(draws.tolist(), object))
 
     with override(chunk_rows=chunk_rows):
@@ -72,7 +72,7 @@ def test_a_filter_copies_what_it_tests_however_well_a_sample_foretells(pattern, 
     columns = {"signed": np.where(passes, draws, -draws), "small": rows.astype(np.int16) % 100}
     table = DataTable(columns)[:, {"signed": f.signed, "small": f.small, "again": f.signed}]
 
-    with override(chunk_rows=500, routed_cells=1, threads=threads):
+    with override(chunk_rows=2000, routed_cells=1, threads=threads):
         picked = table[(f.signed > 0) & (f.small >= 0)]
 
     assert np.array_equal(picked["small"], columns["small"][passes])
