@@ -42,6 +42,7 @@ namespace ijby::csv {
 namespace {
 
 constexpr i32 kEmpty = -1, kWord = -2;
+constexpr size_t kNever = SIZE_MAX;
 
 // What was met in a column: a cell that its way refused, evidence on its style, and counts of
 // cells.
@@ -118,25 +119,27 @@ class Reader {
         words_(words),
         seed_(seed) {}
 
-  // `given_up` is shared by the threads, and set for each column that any of them was refused.
-  void read(const Piece& piece, size_t first_row, Out<u8> given_up) {
+  // `given_up` is shared by the threads, and has for each column the row from which none need read
+  // it. Earlier rows are still read, so the refusal that is reported is the first.
+  void read(const Piece& piece, size_t first_row, Out<size_t> given_up) {
     damage = cutter_.cut(piece, first_row, [&] { convert_block(given_up); });
   }
 
  private:
-  void convert_block(Out<u8> given_up) {
+  void convert_block(Out<size_t> given_up) {
     for (size_t t = 0; t < targets_.size(); ++t) {
-      if (load(given_up[t])) continue;
       const Target& target = targets_[t];
       const Block block = cutter_.column(target.field);
+      size_t limit = load(given_up[t]);
+      if (block.first_row >= limit) continue;
       // The processor foresees no stream that is written in such short bursts.
       const size_t bytes = block.rows * target.data.width;
       const char* const out = static_cast<char*>(target.data.data);
       for (size_t at = 0; target.data.size && at < bytes; at += 64)
         prefetch_far(out + block.first_row * target.data.width, bytes + at);
       tallies[t].add(convert(block, target, dictionaries[t]));
-      if (u8 unset = 0; tallies[t].refused) {
-        replace(given_up[t], unset, u8{1});
+      if (tallies[t].refused) {
+        while (block.first_row < limit && !replace(given_up[t], limit, block.first_row)) continue;
       } else if (target.way.style != Style::Usual && target.way.style != Style::Pattern) {
         weigh_style(block, target.way, tallies[t]);
       }
@@ -349,7 +352,7 @@ class ColumnReader {
         targets_(std::move(targets)),
         words_(missing),
         readers_(std::max<size_t>(threads, 1), Reader(file_, fields, targets_, words_, seed)),
-        given_up_(targets_.size()) {
+        given_up_(targets_.size(), kNever) {
     for (const Target& target : targets_) check_target(target, fields, rows);
   }
   ColumnReader(const ColumnReader&) = delete;  // the readers refer to its members
@@ -399,14 +402,16 @@ class ColumnReader {
   }
 
  private:
-  bool is_hopeless() const { return std::all_of(given_up_.begin(), given_up_.end(), load<u8>); }
+  bool is_hopeless() const {
+    return std::ranges::all_of(given_up_, [](const size_t& row) { return load(row) != kNever; });
+  }
 
   File file_;
   size_t rows_;
   std::vector<Target> targets_;
   Words words_;
   std::vector<Reader> readers_;
-  std::vector<u8> given_up_;
+  std::vector<size_t> given_up_;
   std::vector<Share> shares_;
 };
 

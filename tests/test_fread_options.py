@@ -94,3 +94,11 @@ def test_fill_pads_short_rows_and_widens_for_long_ones():
 def test_a_space_as_separator_is_any_run_unless_fields_are_empty():
     assert read("a  b\nx   y\n", sep=" ") == {"a": ["x"], "b": ["y"]}
     assert read("a b c\n1  3\n", sep=" ") == {"a": [1], "b": [None], "c": [3]}
+
+
+def test_the_first_bad_value_is_named_though_another_thread_meets_a_later_one_sooner():
+    text = f"note,n\n{'x' * 5_000_000},first\n" + "x,later\n" * 3
+
+    for _ in range(5):
+        with tiny_pieces(), pytest.raises(ValueError, match=r"line 2 .* 'first' in column 'n'"):
+            dt.fread(text=text, dtypes={"n": "int64"})
