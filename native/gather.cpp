@@ -178,7 +178,8 @@ i64 offsets_of(In<i32> sizes, Out<i32> offsets) {
 }
 
 // Fills segment s of `out` with starts[s], starts[s] + step, ..., or with s if `starts` is empty.
-void expand(In<i32> starts, i32 step, In<i32> offsets, Out<i32> out) {
+template <class T>
+void expand_as(In<i32> starts, i32 step, In<i32> offsets, Out<T> out) {
   require(!offsets.empty() && size_t(offsets.back()) == out.size() &&
               (starts.empty() || starts.size() + 1 == offsets.size()),
           "the segments do not fit the result");
@@ -188,9 +189,19 @@ void expand(In<i32> starts, i32 step, In<i32> offsets, Out<i32> out) {
     for (; at < end; ++s) {
       const i64 value = (starts.empty() ? i64(s) : starts[s]) + (i64(at) - offsets[s]) * step;
       const size_t stop = std::min(end, size_t(offsets[s + 1]));
-      for (u32 next = u32(value); at < stop; ++at, next += u32(step)) out[at] = i32(next);
+      if (step == 0) {
+        std::fill(out.begin() + at, out.begin() + stop, T(value));
+      } else {
+        for (u32 next = u32(value); at < stop; ++at, next += u32(step)) out[at] = T(next);
+      }
+      at = stop;
     }
   });
+}
+
+void expand(In<i32> starts, i32 step, In<i32> offsets, OutArray out) {
+  const auto run = [&](auto cells) { expand_as(starts, step, offsets, cells); };
+  out.width == 1 ? run(out.as<i8>()) : out.width == 2 ? run(out.as<i16>()) : run(out.as<i32>());
 }
 
 }  // namespace

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from strategies import NUMBERS, TYPES, notable, sort_key, tables, tunings
 
-from ijby import Column, DataTable, I, N, _native, by, f, fi, lit, on
+from ijby import Column, DataTable, I, N, _native, by, f, fi, let, lit, on
 from ijby.settings import override
 
 COMPARISONS = [operator.lt, operator.le, operator.gt, operator.ge, operator.eq, operator.ne]
@@ -112,6 +112,20 @@ def test_a_join_is_the_same_turned_round(dtype, nomatch, match_na, tuning, data)
             quick = table[other[1:], j, clause]
         plain = table[other[1:], j, clause]
         assert (quick.dtypes, quick.rows(), quick.key) == (plain.dtypes, plain.rows(), plain.key)
+
+
+@given(st.sampled_from(TYPES), st.booleans(), tunings, st.data())
+def test_columns_brought_by_a_join_are_missing_where_nothing_matches(dtype, match_na, tuning, data):
+    table = data.draw(tables(k=[dtype], v=TYPES, min_size=6, max_size=30))
+    other = table.unique(by="k")[:0:-1]
+    places = other[table, I, on("k", match_na=match_na)].to_list()
+    values = other["v"].to_list()
+
+    with override(**tuning):
+        table[other, let(w=fi.v), on("k", match_na=match_na)]
+
+    assert table.dtypes["w"] == other.dtypes["v"]
+    assert table["w"].to_list() == [None if at is None else values[at] for at in places]
 
 
 @pytest.mark.parametrize("chunk_rows", [7, 300, 1000])

@@ -235,9 +235,11 @@ def offsets_of(sizes: Array, what: str = "the result") -> Positions:
     return offsets
 
 
-def expand(starts: Positions, offsets: Positions, step: int = 1) -> Positions:
+def expand(
+    starts: Positions, offsets: Positions, step: int = 1, dtype: DTypeLike = np.int32
+) -> Positions:
     """For each segment of `offsets`: its start, then its start plus `step`, and so on."""
-    out = allocate(int(offsets[-1]), np.int32)
+    out = allocate(int(offsets[-1]), dtype)
     _native.expand(starts, step, offsets, out)
     return out
 

@@ -13,7 +13,7 @@ from ijby.compute.matching import Matches, match, search_pays
 from ijby.data.arrays import NO_POSITIONS, offsets_of
 from ijby.data.frame import Frame
 from ijby.data.rows import Rows
-from ijby.expr.nodes import is_row_by_row
+from ijby.expr.nodes import Kind, is_row_by_row
 from ijby.query.clauses import DEFAULT_ON, let
 from ijby.query.conditions import Pair
 from ijby.query.joined import join_columns, surviving_key
@@ -34,13 +34,28 @@ def turned(
     options = query.on or DEFAULT_ON
     matches = match(probes, columns).without(None if options.match_na else any_missing(columns))
     if isinstance(query.j, let):
-        i_rows, rows = matches.pairs(keep_unmatched=False)
+        i_rows, rows = matches.pairs(keep_unmatched=_only_brings_columns(frame, query))
     else:
         rows, i_rows = _in_order_of_i(matches, other.nrow, options.nomatch != "drop")
     selection = JoinSelection(frame, rows, i_rows, join_columns(frame, other, pairs), ())
     if not isinstance(query.j, let):
         selection.key = surviving_key(selection, None)
     return selection, matches.method
+
+
+def _only_brings_columns(frame: Frame, query: Query) -> bool:
+    """Whether `let` only copies columns of `i` to new ones. A row with no match can then be paired
+    with a row of missing values, so that whole columns are written in one pass.
+
+    A verbose query takes the long way, which counts the rows that match.
+    """
+    return query.trace is None and all(
+        name is not None
+        and name not in frame.columns
+        and node.kind is Kind.COLUMN
+        and node.label == "fi"
+        for name, node in query.j.items
+    )
 
 
 def _can_turn(pairs: list[Pair], query: Query) -> bool:

@@ -91,6 +91,8 @@ def patching(frame: Frame, rows: Rows, values: dict[str, Vector], conflict: str)
     """`conflict` is "first", "last" or "raise", for a row that is there more than once."""
     if not rows.is_range:
         rows, values = _one_value_per_row(rows.positions, values, conflict)
+    elif 0 < rows.count == frame.nrow and values.keys().isdisjoint(frame.columns):
+        return replacing(frame, values)
     patches = {}
     for name, vector in values.items():
         if rows.count or name not in frame.columns:

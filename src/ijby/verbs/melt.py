@@ -9,6 +9,7 @@ from ijby.compute.groups import Runs
 from ijby.compute.threads import run_ufunc
 from ijby.data.arrays import check_rows, expand, filled
 from ijby.data.frame import Frame, Names
+from ijby.data.pool import code_type
 from ijby.data.vector import Vector
 from ijby.errors import checked_text, in_clause, listed
 from ijby.query.names import names_of
@@ -75,5 +76,5 @@ def _stacked(frame: Frame, names: list[str | None]) -> Vector:
 def _spread(labels: Vector, blocks: Runs) -> Vector:
     """Codes are written out directly, which saves a gather as long as the result."""
     if labels.dtype.is_coded:
-        return labels.like(expand(labels.codes, blocks.offsets, step=0))
+        return labels.like(expand(labels.codes, blocks.offsets, 0, code_type(len(labels.pool))))
     return blocks.spread(labels)
