@@ -205,6 +205,9 @@ class Leaders {
     u64* const bars = bars_.data();
     std::array<u16, kBlockRows> hopeful;
     size_t count = 0;
+    if (bars_.size() > kCachedBars) {
+      for (const u32 slot : slots) prefetch_far(&bars[slot], 0);
+    }
 #pragma GCC unroll 4
     for (size_t k = 0; k < slots.size(); ++k) {
       hopeful[count] = u16(k);
@@ -232,6 +235,7 @@ class Leaders {
     i32 row;
   };
   static constexpr u64 kWorst = ~u64{0};
+  static constexpr size_t kCachedBars = 1 << 18;
 
   // Returns the word of the last leader.
   u64 admit(size_t slot, Entry entry) {
