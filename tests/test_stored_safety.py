@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from operator import setitem
 from pathlib import Path
 
 import numpy as np
@@ -408,6 +409,18 @@ def test_a_forged_store_never_crashes(copy, monkeypatch, data):
     finally:
         file.write_bytes(sound)
         (copy / "table.ijby").write_bytes(described)
+
+
+@pytest.mark.parametrize(
+    ("place", "value"),
+    [(0, 999), (1, 2**40), (1, -1), (1, 2**70), (1, 0.0), (3, 0), (4, 2**40), (5, -2), (6, 2**40)],
+)
+def test_a_false_directory_in_the_manifest_is_damage(place, value, tmp_path):
+    DataTable(v=[str(n) for n in range(1000)]).save(path := tmp_path / "table")
+    rewrite(path, lambda table: setitem(table["columns"][0]["extents"][0]["only"], place, value))
+
+    with pytest.raises(dt.Error, match="is damaged"):
+        dt.open(path).to_dict()
 
 
 def test_a_newer_format_asks_for_an_upgrade(copy):

@@ -14,7 +14,7 @@ from ijby.data.frame import Frame, Names
 from ijby.errors import Error, InvalidError, LimitError, shown
 from ijby.store.columns import Extent, Overlay, StoredColumn, stored_type
 from ijby.store.pages import SUFFIX, Pages, damaged, is_plain_file
-from ijby.store.segments import Fill, Segment
+from ijby.store.segments import Entry, Fill, Segment
 
 FORMAT = 1
 MANIFEST = "table.ijby"
@@ -88,11 +88,9 @@ def _of_extent(extent: Extent) -> dict[str, Any]:
         return {"rows": extent.rows, "fill": "missing" if extent.may_have_gaps else "zero"}
     pages = extent.pages
     entry = {"rows": extent.rows, "pieces": extent.pieces, "bytes": pages.size, "name": pages.name}
-    return (
-        entry | {"inline": base64.b64encode(pages.content.data).decode()}
-        if pages.is_inline
-        else entry
-    )
+    if pages.is_inline:
+        return entry | {"inline": base64.b64encode(pages.content.data).decode()}
+    return entry if extent.only is None else entry | {"only": list(map(int, extent.only))}
 
 
 # Reading
@@ -210,4 +208,6 @@ def _segment(folder: str, dtype: DType, entry: Any) -> Segment:
     _expect(SEGMENT_NAME.fullmatch(entry["name"]))
     inline = base64.b64decode(entry["inline"]) if "inline" in entry else None
     pages = Pages(folder, entry["name"], _count(entry["bytes"]), inline)
-    return Segment(dtype, _count(entry["rows"]), _count(entry["pieces"]), pages)
+    only = Entry._make([_count(n, least=-1) for n in entry["only"]]) if "only" in entry else None
+    _expect(only is None or entry["pieces"] == 1)
+    return Segment(dtype, _count(entry["rows"]), _count(entry["pieces"]), pages, only)

@@ -78,7 +78,9 @@ class SegmentWriter:
 
     def finish(self) -> Segment:
         self._pages.write(np.array(self._entries, np.int64))
-        return Segment(self.dtype, self.rows, len(self._entries), self._pages.finish())
+        pages, pieces = self._pages.finish(), len(self._entries)
+        only = self._entries[0] if pieces == 1 and not pages.is_inline else None
+        return Segment(self.dtype, self.rows, pieces, pages, only)
 
 
 def _with_used_strings(vector: Vector) -> Vector:

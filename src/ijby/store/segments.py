@@ -72,10 +72,16 @@ def take_across(ends: Sequence[int], rows: Array, take: Callable[[int, Array], V
 
 
 class Segment:
-    """Requires of each method: it is asked for at least one row."""
+    """Requires of each method: it is asked for at least one row.
 
-    def __init__(self, dtype: DType, rows: int, pieces: int, pages: Pages) -> None:
+    `only` is the entry of its one piece, if that is known without reading the directory.
+    """
+
+    def __init__(
+        self, dtype: DType, rows: int, pieces: int, pages: Pages, only: Entry | None
+    ) -> None:
         self.dtype, self.rows, self.pieces, self.pages = dtype, rows, pieces, pages
+        self.only = only
         self._opened: dict[int, _Piece] = {}
         self._pools: dict[tuple[int, ...], Pool] = {}
 
@@ -84,6 +90,8 @@ class Segment:
 
     @lazy
     def _directory(self) -> Array:
+        if self.only is not None:
+            return np.array([self.only], _INT64)
         pages, at = self.pages, self.pages.size - self.pieces * ENTRY_BYTES
         entries = pages.unchecked(at, self.pieces * len(Entry._fields), _INT64)
         pages.check(at, pages.size)
