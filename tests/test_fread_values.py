@@ -105,6 +105,18 @@ def test_one_late_row_changes_the_type(usual: str, odd: str, dtype: str, values:
     assert found == (dtype, [values[0]] * 497 + [values[1], values[0]])
 
 
+@pytest.mark.parametrize("chunk_bytes", [500, 1 << 20])
+def test_numbers_that_prove_to_be_text_are_coded_as_text_is(chunk_bytes: int):
+    # Among ten columns of text, a dictionary of 500 strings is too large for 5,000 rows.
+    header = ",".join("abcdefghij") + "\n"
+    rows = "".join(",".join([str(row % 500)] * 10) + "\n" for row in range(2500))
+    with tiny_pieces(chunk_bytes):
+        table = dt.fread(text=(header + rows) * 2, header=True)
+    numbers = [str(row % 500) for row in range(2500)]
+    assert table.to_dict()["j"] == [*numbers, "j", *numbers]
+    assert [vector.pool.distinct for vector in table._frame.columns.values()] == [False] * 10
+
+
 def test_text_is_coded_only_if_it_repeats():
     text = "few,many\n" + "".join(f"k{row % 3},v{row}\n" for row in range(5000))
     with tiny_pieces(500):

@@ -46,6 +46,14 @@ def allocate(size: int, dtype: DTypeLike) -> Array:
     return np.frombuffer(pa.allocate_buffer(size * np.dtype(dtype).itemsize, pool), dtype)
 
 
+def release_freed(size: int) -> None:
+    """Gives the system what the pool has kept of freed arrays of `size` items."""
+    if size >= _POOLED_ITEMS:
+        import pyarrow as pa
+
+        pa.default_memory_pool().release_unused()
+
+
 def shortened(array: Array, size: int) -> Array:
     """The start of what `allocate` gave. Unlike a slice, it can be updated in place.
 

@@ -89,6 +89,7 @@ class Records:
         self._pieces = layout.pieces
         self._words = words
         self._bar = bar
+        self._whole_count = self.count  # of the records that these are a sample of
         self._most_codes = 0
 
     def narrow_by_head(self, plans: Sequence[Plan], ways: Ways) -> None:
@@ -109,10 +110,6 @@ class Records:
         A sample first rules out most ways, so that most files are read in one pass. Any row may
         still refuse a way, and then that column alone is read again.
         """
-        texts = sum(plan.ways[0].is_text for plan in plans) or 1
-        row_bytes = sum(plan.dtype.storage.itemsize for plan in plans)
-        rows_per_code = max(_ROWS_PER_CODE, _BYTES_PER_CODE * texts // row_bytes)
-        self._most_codes = max(self.count // rows_per_code, settings.current.chunk_rows // texts)
         if len(self._pieces) >= _SAMPLED_PIECES and self.count > len(plans):
             self._narrow_by_sample(plans)
         return self._settle(plans)
@@ -121,7 +118,7 @@ class Records:
         step = max(_SAMPLED_PIECES, len(self._pieces) // _SAMPLED_PIECES)
         pieces = [*self._pieces[:-1:step], self._pieces[-1]]  # the last has any totals
         sample = Records(replace(self.layout, pieces=pieces), 0, self._words, None)
-        sample._most_codes = self._most_codes
+        sample._whole_count = self.count
         trials = [replace(plan, store=plan.store and Store(sample.count)) for plan in plans]
         try:
             readings = sample._settle(trials)
@@ -130,7 +127,7 @@ class Records:
         for plan, trial in zip(plans, trials, strict=True):
             plan.ways, plan.stopped_by = trial.ways, trial.stopped_by
             reading = readings[plan.name]
-            if self._rarely_repeats(reading):
+            if sample._rarely_repeats(reading):
                 plan.ways = plan.ways[1:]
             elif reading.way.form is Form.CODED and plan.store and plan.store.size == self.count:
                 assert trial.store is not None
@@ -148,8 +145,9 @@ class Records:
 
     def _settle(self, plans: Sequence[Plan]) -> dict[str, Reading]:
         readings: dict[str, Reading] = {}
-        while plans := [plan for plan in plans if plan.name not in readings]:
-            readings |= self._attempt(plans)
+        while unread := [plan for plan in plans if plan.name not in readings]:
+            self._most_codes = _most_codes(plans, self._whole_count)
+            readings |= self._attempt(unread)
         return readings
 
     def _attempt(self, plans: Sequence[Plan]) -> dict[str, Reading]:
@@ -229,6 +227,14 @@ class Records:
             f"has {shown(value)} in column {name}, which cannot be read as {wanted}",
             f"If it means missing, add it to na_strings=. Otherwise change {option}.",
         )
+
+
+def _most_codes(plans: Sequence[Plan], rows: int) -> int:
+    """The distinct strings that each column may have, and be coded."""
+    texts = sum(plan.ways[0].is_text for plan in plans) or 1
+    row_bytes = sum(plan.dtype.storage.itemsize for plan in plans)
+    rows_per_code = max(_ROWS_PER_CODE, _BYTES_PER_CODE * texts // row_bytes)
+    return max(rows // rows_per_code, settings.current.chunk_rows // texts)
 
 
 def _most_strings(sample: Array) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ijby import _native, settings
 from ijby.compute.text import coded, every_string
-from ijby.data.arrays import NO_FLAGS, Array, allocate, concatenated
+from ijby.data.arrays import NO_FLAGS, Array, allocate, concatenated, release_freed
 from ijby.data.dtypes import STR, DType
 from ijby.data.pool import Pool
 from ijby.data.vector import Vector
@@ -54,7 +54,9 @@ class Store:
             if self._data.itemsize == storage.itemsize and len(self._data) == self.size:
                 self._data = self._data.view(storage)
             else:
-                self._data = NO_FLAGS
+                if len(self._data):
+                    self._data = NO_FLAGS
+                    release_freed(self.size)
                 self._data = allocate(self.size, storage)
             # Zeros take no memory until they are written, and most columns have no gap.
             self._mask = np.zeros(self.size * dtype.is_masked, np.bool_)
