@@ -47,7 +47,7 @@ def allocate(size: int, dtype: DTypeLike) -> Array:
 
 
 def release_freed(size: int) -> None:
-    """Gives the system what the pool has kept of freed arrays of `size` items."""
+    """Gives the system the pool's unused pages, if an array of `size` items came from there."""
     if size >= _POOLED_ITEMS:
         import pyarrow as pa
 

@@ -89,8 +89,6 @@ class Records:
         self._pieces = layout.pieces
         self._words = words
         self._bar = bar
-        self._whole_count = self.count  # of the records that these are a sample of
-        self._most_codes = 0
 
     def narrow_by_head(self, plans: Sequence[Plan], ways: Ways) -> None:
         """For the plans that have just these `ways`, rules out those that the first rows refuse."""
@@ -112,48 +110,39 @@ class Records:
         """
         if len(self._pieces) >= _SAMPLED_PIECES and self.count > len(plans):
             self._narrow_by_sample(plans)
-        return self._settle(plans)
+        return self._settle(plans, self.count)
 
     def _narrow_by_sample(self, plans: Sequence[Plan]) -> None:
         step = max(_SAMPLED_PIECES, len(self._pieces) // _SAMPLED_PIECES)
         pieces = [*self._pieces[:-1:step], self._pieces[-1]]  # the last has any totals
         sample = Records(replace(self.layout, pieces=pieces), 0, self._words, None)
-        sample._whole_count = self.count
         trials = [replace(plan, store=plan.store and Store(sample.count)) for plan in plans]
         try:
-            readings = sample._settle(trials)
+            readings = sample._settle(trials, self.count)
         except DamageError:  # the full pass reports the first faulty line, which this may not be
             return
+        most_codes = _most_codes(trials, self.count)
         for plan, trial in zip(plans, trials, strict=True):
             plan.ways, plan.stopped_by = trial.ways, trial.stopped_by
             reading = readings[plan.name]
-            if sample._rarely_repeats(reading):
+            if _rarely_repeats(reading, most_codes):
                 plan.ways = plan.ways[1:]
             elif reading.way.form is Form.CODED and plan.store and plan.store.size == self.count:
                 assert trial.store is not None
                 codes, _ = trial.store.room(trial.dtype, trial.storage, sample.rows)
                 plan.strings = _most_strings(codes)
 
-    def _rarely_repeats(self, sample: Reading) -> bool:
-        """Among n draws from d values, about n² / 2d are repeats."""
-        if (texts := sample.shares[0].texts) is None or not texts.are_distinct:
-            return False
-        repeats = sample.values - len(texts.sizes)
-        return (
-            sample.values**2 > 2 * (repeats + 1) * self._most_codes and 2 * repeats < sample.values
-        )
-
-    def _settle(self, plans: Sequence[Plan]) -> dict[str, Reading]:
+    def _settle(self, plans: Sequence[Plan], rows: int) -> dict[str, Reading]:
+        """Text is coded as suits a file of `rows` records, of which these may be a sample."""
         readings: dict[str, Reading] = {}
         while unread := [plan for plan in plans if plan.name not in readings]:
-            self._most_codes = _most_codes(plans, self._whole_count)
-            readings |= self._attempt(unread)
+            readings |= self._attempt(unread, _most_codes(plans, rows))
         return readings
 
-    def _attempt(self, plans: Sequence[Plan]) -> dict[str, Reading]:
+    def _attempt(self, plans: Sequence[Plan], most_codes: int) -> dict[str, Reading]:
         """One pass. A plan whose way is refused gives no column, and loses that way."""
         file, readings = self.layout.file, {}
-        targets = [self._target(plan) for plan in plans]
+        targets = [self._target(plan, most_codes) for plan in plans]
         reader = self._filling(targets)
         for at in reversed(range(len(plans))):
             plan, target = plans[at], targets.pop()
@@ -184,13 +173,13 @@ class Records:
                 self._bar.advance(pieces[-1][1] - pieces[0][0])
         return reader
 
-    def _target(self, plan: Plan) -> _Target:
+    def _target(self, plan: Plan, most_codes: int) -> _Target:
         way, sizes, places = plan.ways[0], _NO_SIZES, _NO_PLACES
         data = mask = NO_FLAGS
         if plan.store is not None:
             data, mask = plan.store.room(plan.dtype, plan.storage, self.rows)
         if way.form is Form.CODED:  # one code is kept for a word that proves to be text
-            sizes = allocate(min(self._most_codes, len(data), NO_CODE[data.itemsize] - 1), np.int32)
+            sizes = allocate(min(most_codes, len(data), NO_CODE[data.itemsize] - 1), np.int32)
         if way.is_text:
             places = allocate(1 + len(data if way.form is Form.PLAIN else sizes), np.int64)
         return _Target(self.fields[plan.name], way, data, mask, sizes, places)
@@ -235,6 +224,14 @@ def _most_codes(plans: Sequence[Plan], rows: int) -> int:
     row_bytes = sum(plan.dtype.storage.itemsize for plan in plans)
     rows_per_code = max(_ROWS_PER_CODE, _BYTES_PER_CODE * texts // row_bytes)
     return max(rows // rows_per_code, settings.current.chunk_rows // texts)
+
+
+def _rarely_repeats(sample: Reading, most_codes: int) -> bool:
+    """Among n draws from d values, about n² / 2d are repeats."""
+    if (texts := sample.shares[0].texts) is None or not texts.are_distinct:
+        return False
+    repeats = sample.values - len(texts.sizes)
+    return sample.values**2 > 2 * (repeats + 1) * most_codes and 2 * repeats < sample.values
 
 
 def _most_strings(sample: Array) -> int:
