@@ -1,11 +1,14 @@
 """Queries on a real cluster of worker processes."""
 
 import os
+import time
 
 import dask
 import numpy as np
+import psutil
+import pyarrow as pa
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, Status
 from storage import contents, is_close
 
 import ijby as dt
@@ -13,12 +16,16 @@ from ijby import EACHI, SD, DataTable, J, N, by, f, fi, keyby, let, on, order, r
 from ijby.settings import override
 
 
-@pytest.fixture(scope="module")
-def client():
+def on_loopback(**options):
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     loopback["scheduler_kwargs"] = {"dashboard": False}
+    return LocalCluster(threads_per_worker=1, **loopback, **options)
+
+
+@pytest.fixture(scope="module")
+def client():
     with (
-        LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster,
+        on_loopback(n_workers=2) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
         yield client
@@ -118,3 +125,33 @@ def test_a_worker_dies_in_the_middle_of_a_query(client, tmp_path):
     client.wait_for_workers(2)
     assert int(mark.read_text()) not in client.run(os.getpid).values()
     assert table.collect().equals(trades())
+
+
+def test_a_worker_that_is_paused_for_memory_resumes_once_that_is_freed():
+    limit = 600_000_000
+
+    def fill(dask_worker):
+        dask_worker.ballast = []
+        while psutil.Process().memory_info().rss < 0.85 * limit:
+            np.frombuffer(block := pa.allocate_buffer(4 << 20), np.uint8).fill(1)
+            dask_worker.ballast.append(block)
+
+    def comes_to_be(status):
+        for _ in range(300):
+            if all(tight.run(lambda dask_worker: dask_worker.status is status).values()):
+                return True
+            time.sleep(0.1)
+        return False
+
+    with (
+        on_loopback(n_workers=1, memory_limit=limit) as cluster,
+        Client(cluster, set_as_default=False) as tight,
+        tight.as_current(),
+    ):
+        query = dt.distribute(trades(), 3)[:, f.t.sum()]
+        total = query.collect()
+        tight.run(fill)
+        assert comes_to_be(Status.paused)
+        tight.run(lambda dask_worker: dask_worker.ballast.clear())
+        assert comes_to_be(Status.running)
+        assert query.collect() == total == sum(range(20_000))

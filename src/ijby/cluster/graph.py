@@ -1,4 +1,4 @@
-"""Tasks that are yet to run, and all that ijby asks of Dask."""
+"""Tasks that are yet to run, and how Dask is asked to run them."""
 
 import itertools
 import os
@@ -99,7 +99,17 @@ def _prepared(roots: Sequence[Lazy]) -> tuple[Any, dict[Any, Any], list[Any]]:
             "or restarted. Make it again from its source, or next time write_parquet it first."
         )
     get = futures[0].client.get if futures else get_scheduler() or get_with_threads
+    if (client := _client_of(get)) is not None:
+        from ijby.cluster.workers import prepare  # `distributed` is slow to import
+
+        prepare(client)
     return get, graph, [lazy.key for lazy in roots]
+
+
+def _client_of(get: Any) -> Any:
+    """The distributed Client whose method it is, if any."""
+    owner = getattr(get, "__self__", None)
+    return owner if hasattr(owner, "gather") else None
 
 
 def _task(lazy: Lazy, inputs: Sequence[Lazy]) -> Any:
@@ -121,10 +131,10 @@ def hold(lazies: Sequence[Lazy], ask: Callable[[Any], Any]) -> tuple[list[Lazy],
     """
     pending, layer = [lazy for lazy in lazies if lazy.calls], Layer("measure")
     get, graph, keys = _prepared([*pending, *(layer.task(ask, lazy) for lazy in lazies)])
-    if gather := getattr(getattr(get, "__self__", None), "gather", None):  # a distributed Client
+    if (client := _client_of(get)) is not None:
         results = list(get(graph, keys, sync=False))
         try:
-            results[len(pending) :] = gather(results[len(pending) :])
+            results[len(pending) :] = client.gather(results[len(pending) :])
         except BaseException:
             for future in results:  # or a traceback that is kept would keep the tasks going
                 future.release()
