@@ -31,8 +31,9 @@ inline bool parse_int(Cell cell, const Rules& rules, i64& value) {
   return digits.size() <= 19 && number <= u64(INT64_MAX) + (sign == '-');
 }
 
-// Only digits. It is never guessed.
+// Only digits, and perhaps .0 as for parse_int. It is never guessed.
 inline bool parse_unsigned(Cell cell, const Rules&, u64& value) {
+  if (cell.ends_with(".0")) cell.remove_suffix(2);
   const char* const end = cell.data() + cell.size();
   const auto [stop, error] = std::from_chars(cell.data(), end, value);
   return stop == end && error == std::errc();

@@ -17,7 +17,8 @@ namespace ijby::csv {
 //   Coded:  `data` takes codes of any width that serves `sizes`, and `sizes` and `places` the
 //   distinct texts, if they have room.
 // In text, `data` is kEmpty or kWord where a bare field is empty or is a word for missing.
-// If `data` is empty, the fields are only tallied. Coded text cannot be.
+// If `data` is empty, the fields are only tallied. Coded text cannot be. For values it may also be
+// short, and then a block of rows that it does not wholly hold is only tallied.
 struct Target {
   size_t field;
   Way way;
@@ -25,6 +26,8 @@ struct Target {
   Out<u8> mask;
   Out<i32> sizes;
   Out<i64> places;
+
+  bool holds(const Block& block) const { return block.first_row + block.rows <= data.size; }
 };
 
 }  // namespace ijby::csv
@@ -135,7 +138,7 @@ class Reader {
       // The processor foresees no stream that is written in such short bursts.
       const size_t bytes = block.rows * target.data.width;
       const char* const out = static_cast<char*>(target.data.data);
-      for (size_t at = 0; target.data.size && at < bytes; at += 64)
+      for (size_t at = 0; target.holds(block) && at < bytes; at += 64)
         prefetch_far(out + block.first_row * target.data.width, bytes + at);
       tallies[t].add(convert(block, target, dictionaries[t]));
       if (tallies[t].refused) {
@@ -171,12 +174,12 @@ class Reader {
   template <class Parse>
   Tally convert_values(Block block, const Target& target, Parse parse) const {
     using T = typename Parse::Value;
-    if (target.data.size != 0 && target.data.width == sizeof(T))
+    if (target.holds(block) && target.data.width == sizeof(T))
       return parse_values(block, target, parse, &target.data.as<T>()[block.first_row]);
     T values[kMostBlockRows];
     Tally tally = parse_values(block, target, parse, values);
     if constexpr (Parse::is_number) {
-      if (target.data.size == 0 || tally.refused) return tally;
+      if (!target.holds(block) || tally.refused) return tally;
       const size_t row = store_narrowed(In<T>(values, block.rows), target.data, block.first_row);
       if (row < block.rows) tally.refused = words_.value_of(block[row], file_.dialect.quote);
     }
@@ -207,7 +210,7 @@ class Reader {
         ++tally.missing;
         tally.words += !quoted && !cell.empty();
         values[row] = std::numeric_limits<T>::quiet_NaN();  // zero, for an integer
-        if (!target.mask.empty()) target.mask[block.first_row + row] = 1;
+        if (block.first_row + row < target.mask.size()) target.mask[block.first_row + row] = 1;
       } else if (!parse(cell, rules, values[row])) {
         return {cell};
       }
@@ -334,10 +337,10 @@ std::optional<size_t> merge_codes(const File& file, Out<Reader> readers, In<Shar
 }
 
 void check_target(const Target& target, size_t fields, size_t rows) {
-  const bool is_tallied = target.data.size == 0 && target.way.form != Form::Coded;
-  const size_t texts = target.way.form == Form::Plain ? target.data.size : target.sizes.size();
-  require(target.field < fields && (is_tallied || target.data.size == rows) &&
-              target.places.size() >= texts && (target.mask.empty() || target.mask.size() == rows),
+  const Form form = target.way.form;
+  const size_t size = target.data.size, texts = form == Form::Plain ? size : target.sizes.size();
+  const bool may_be_short = form == Form::Plain ? size == 0 : form != Form::Coded;
+  require(target.field < fields && (may_be_short || size == rows) && target.places.size() >= texts,
           "a target does not fit the records");
 }
 

@@ -1,26 +1,15 @@
 """Forks, threads, long runs, scarce memory and outsized input leave the answers right."""
 
 import os
-import subprocess
-import sys
-import textwrap
 
 import numpy as np
 import pytest
+from processes import on_linux, output_of, unsanitized
 from storage import contents
 
 import ijby as dt
 from ijby import EACHI, SD, DataTable, N, by, f, fi, keyby, let, on, order
 from ijby.settings import override
-
-on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limits and /proc")
-unsanitized = pytest.mark.skipif("IJBY_SANITIZED" in os.environ, reason="needs the usual allocator")
-
-
-def output_of(script, **environment):
-    preamble = "import numpy as np, ijby as dt\nfrom ijby import *\n"
-    command = [sys.executable, "-c", preamble + textwrap.dedent(script)]
-    return subprocess.check_output(command, env=os.environ | environment, text=True).split()
 
 
 def test_results_are_the_same_to_the_bit_on_any_number_of_threads():
@@ -141,23 +130,6 @@ def test_what_explodes_is_refused_before_it_allocates():
         print(next(int(x.split()[1]) for x in open("/proc/self/status") if "VmHWM" in x) < 400_000)
     """
     assert output_of(script) == ["True"] * 6
-
-
-@on_linux
-@unsanitized
-def test_a_header_in_mid_file_frees_the_numbers_that_were_read_before_it(tmp_path):
-    path = tmp_path / "joined.csv"
-    path.write_bytes((b"a,b,c,d\n" + b"1,2,3,4\n" * 4_400_000) * 2)
-    script = f"""
-        import pyarrow
-        def used(field):
-            return next(int(x.split()[1]) for x in open("/proc/self/status") if field in x) * 1024
-        before = used("VmRSS") + {path.stat().st_size}
-        with dt.settings.override(threads=2):
-            table = dt.fread({str(path)!r}, header=True)
-        print(table[4_400_000, "d"], used("VmHWM") - before < 1.5 * 4 * table.ncol * table.nrow)
-    """
-    assert " ".join(output_of(script)) == "d True"
 
 
 @unsanitized

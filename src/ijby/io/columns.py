@@ -1,68 +1,30 @@
 """Reads records into columns, each in the first way that takes all of its rows."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache
-from typing import Any, NamedTuple
+from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
 from ijby import _native, settings
 from ijby.data.arrays import MAX_ROWS, NO_FLAGS, Array, allocate
-from ijby.data.dtypes import FLOAT32, DType, Kind
-from ijby.data.pool import NO_CODE, SEED, code_type
+from ijby.data.pool import NO_CODE, SEED
 from ijby.errors import LimitError, shown
+from ijby.io import budget
 from ijby.io.delimited import Cell, DamageError, Fault
 from ijby.io.forms import TEXT, TYPES, Form, Way, Ways, marked
 from ijby.io.layout import WAVE_PIECES, Layout
 from ijby.io.lines import BLANK, LIKELY_MISSING, TYPED_ROWS
-from ijby.io.stores import WORD, Share, Store, Texts
+from ijby.io.plans import Plan, Reading
+from ijby.io.stores import Share, Store, Texts
 from ijby.progress import Progress
 
 _SAMPLED_PIECES = 16
-# Text is coded only while each distinct value has this many rows, on average, and this many bytes
-# of the result, beside which its place in the threads' dictionaries is small.
-_ROWS_PER_CODE = 4
-_BYTES_PER_CODE = 320
 
 _NO_SIZES, _NO_PLACES = np.empty(0, np.int32), np.empty(0, np.int64)
-
-
-@dataclass(slots=True)
-class Plan:
-    """How to read one column."""
-
-    name: str
-    ways: Ways  # those that no row has refused yet
-    asked: DType | None = None
-    store: Store | None = None  # without one, it is only tallied
-    is_typed: bool = False  # whether its first rows have values, and none is text
-    stopped_by: str | None = None  # a likely word for missing, which then made it text
-    strings: int = MAX_ROWS  # if it is coded, the most distinct ones that it is expected to have
-
-    @property
-    def dtype(self) -> DType:
-        """What its first way gives. The kernel narrows numbers, but converts no other type."""
-        widest, asked = TYPES[self.ways[0].form], self.asked
-        if asked and widest.kind is asked.kind and (asked.kind is Kind.INTEGER or asked is FLOAT32):
-            return asked
-        return widest
-
-    @property
-    def storage(self) -> np.dtype[Any]:
-        return code_type(self.strings) if self.ways[0].form is Form.CODED else self.dtype.storage
-
-
-class Reading(NamedTuple):
-    """What each file gave of a column, and its tallies."""
-
-    shares: list[Share]
-    way: Way
-    values: int  # the fields that are not missing
-    words: int  # bare words for missing
-    quoted: int
-    proved: bool  # whether the rival of its style refuses some value
-    doubtful: str | None  # if not, a value that the rival reads otherwise
 
 
 class _Target(NamedTuple):
@@ -112,37 +74,60 @@ class Records:
             self._narrow_by_sample(plans)
         return self._settle(plans, self.count)
 
+    def read_from(self, row: int, plans: Sequence[Plan]) -> None:
+        """Stores at least the table's rows from `row` on, in each plan's way, which is settled."""
+        starts = list(accumulate((piece[2] for piece in self._pieces), initial=self.rows.start))
+        first = max(bisect_right(starts, row) - 1, 0)
+        layout = replace(self.layout, pieces=self._pieces[first:])
+        settled = [replace(plan, ways=plan.ways[:1]) for plan in plans if plan.name in self.fields]
+        if layout.pieces:
+            Records(layout, starts[first], self._words, self._bar)._settle(settled, self.count)
+
     def _narrow_by_sample(self, plans: Sequence[Plan]) -> None:
         step = max(_SAMPLED_PIECES, len(self._pieces) // _SAMPLED_PIECES)
         pieces = [*self._pieces[:-1:step], self._pieces[-1]]  # the last has any totals
         sample = Records(replace(self.layout, pieces=pieces), 0, self._words, None)
-        trials = [replace(plan, store=plan.store and Store(sample.count)) for plan in plans]
+        trials = [
+            replace(p, store=p.store and Store(sample.count), may_repeat=False) for p in plans
+        ]
         try:
             readings = sample._settle(trials, self.count)
         except DamageError:  # the full pass reports the first faulty line, which this may not be
             return
-        most_codes = _most_codes(trials, self.count)
+        most_codes = budget.most_codes(trials, self.count)
         for plan, trial in zip(plans, trials, strict=True):
             plan.ways, plan.stopped_by = trial.ways, trial.stopped_by
-            reading = readings[plan.name]
-            if _rarely_repeats(reading, most_codes):
+            if trial.store is not None:
+                values, _ = trial.store.room(trial.dtype, trial.storage, sample.rows)
+                self._foresee(plan, readings[plan.name], values, most_codes[plan.name])
+
+    def _foresee(self, plan: Plan, sample: Reading, values: Array, most_codes: int) -> None:
+        """Notes what a sample's values, or their codes, tell of the room that a column needs."""
+        store, texts = plan.store, sample.shares[0].texts
+        assert store is not None
+        if texts is None:
+            plan.may_have_gaps = sample.shares[0].has_gaps
+            plan.may_repeat = values.itemsize < 8 or budget.may_repeat(values, store.size)
+            if plan.may_be_text and budget.may_stay_in_doubt(sample):
+                store.withheld_from = 0
+        elif texts.are_distinct:
+            if budget.has_too_many(sample.values, len(texts.sizes), most_codes):
                 plan.ways = plan.ways[1:]
-            elif reading.way.form is Form.CODED and plan.store and plan.store.size == self.count:
-                assert trial.store is not None
-                codes, _ = trial.store.room(trial.dtype, trial.storage, sample.rows)
-                plan.strings = _most_strings(codes)
+            elif store.size == self.count and store.is_unwritten:
+                plan.strings = budget.most_strings(values)
 
     def _settle(self, plans: Sequence[Plan], rows: int) -> dict[str, Reading]:
         """Text is coded as suits a file of `rows` records, of which these may be a sample."""
         readings: dict[str, Reading] = {}
         while unread := [plan for plan in plans if plan.name not in readings]:
-            readings |= self._attempt(unread, _most_codes(plans, rows))
+            budget.withhold_last_rows(plans)
+            readings |= self._attempt(unread, budget.most_codes(plans, rows))
         return readings
 
-    def _attempt(self, plans: Sequence[Plan], most_codes: int) -> dict[str, Reading]:
+    def _attempt(self, plans: Sequence[Plan], most_codes: Mapping[str, int]) -> dict[str, Reading]:
         """One pass. A plan whose way is refused gives no column, and loses that way."""
         file, readings = self.layout.file, {}
-        targets = [self._target(plan, most_codes) for plan in plans]
+        targets = [self._target(plan, most_codes[plan.name]) for plan in plans]
         reader = self._filling(targets)
         for at in reversed(range(len(plans))):
             plan, target = plans[at], targets.pop()
@@ -177,7 +162,8 @@ class Records:
         way, sizes, places = plan.ways[0], _NO_SIZES, _NO_PLACES
         data = mask = NO_FLAGS
         if plan.store is not None:
-            data, mask = plan.store.room(plan.dtype, plan.storage, self.rows)
+            stop = self.rows.stop if way.is_text else min(self.rows.stop, plan.store.withheld_from)
+            data, mask = plan.store.room(plan.dtype, plan.storage, slice(self.rows.start, stop))
         if way.form is Form.CODED:  # one code is kept for a word that proves to be text
             sizes = allocate(min(most_codes, len(data), NO_CODE[data.itemsize] - 1), np.int32)
         if way.is_text:
@@ -218,31 +204,6 @@ class Records:
         )
 
 
-def _most_codes(plans: Sequence[Plan], rows: int) -> int:
-    """The distinct strings that each column may have, and be coded."""
-    texts = sum(plan.ways[0].is_text for plan in plans) or 1
-    row_bytes = sum(plan.dtype.storage.itemsize for plan in plans)
-    rows_per_code = max(_ROWS_PER_CODE, _BYTES_PER_CODE * texts // row_bytes)
-    return max(rows // rows_per_code, settings.current.chunk_rows // texts)
-
-
-def _rarely_repeats(sample: Reading, most_codes: int) -> bool:
-    """Among n draws from d values, about n² / 2d are repeats."""
-    if (texts := sample.shares[0].texts) is None or not texts.are_distinct:
-        return False
-    repeats = sample.values - len(texts.sizes)
-    return sample.values**2 > 2 * (repeats + 1) * most_codes and 2 * repeats < sample.values
-
-
-def _most_strings(sample: Array) -> int:
-    """A bound on a column's distinct strings, if the first half of a sample's codes has nearly all
-    that the whole has. To guess too low would cost another pass through the file.
-    """
-    count = int(sample.max(initial=0)) + 1
-    early = np.count_nonzero(np.bincount(sample[: len(sample) // 2] - WORD)[-WORD:])
-    return count + count // 8 + 1 if early >= count - count // 16 else MAX_ROWS
-
-
 def read_columns(parts: Sequence[Records], plans: Sequence[Plan]) -> dict[str, Reading]:
     """The column of each plan, read in one way from every file that has it."""
     found: list[dict[str, Reading]] = [{} for _ in parts]
@@ -265,6 +226,18 @@ def read_columns(parts: Sequence[Records], plans: Sequence[Plan]) -> dict[str, R
     for plan in texts:
         plan.ways = TEXT if plan.store else TEXT[1:]
     return merged | read_columns(parts, texts) if texts else merged
+
+
+def read_withheld(parts: Sequence[Records], plans: Sequence[Plan]) -> None:
+    """Stores the rows that were only tallied, now that each column's way is settled."""
+    waiting: dict[int, list[Plan]] = {}
+    for plan in plans:
+        if (store := plan.store) and store.withheld_from < store.size and not plan.ways[0].is_text:
+            waiting.setdefault(store.withheld_from, []).append(plan)
+            store.withheld_from = store.size
+    for row, own in waiting.items():
+        for part in parts:
+            part.read_from(row, own)
 
 
 def _merged(plan: Plan, parts: Sequence[Records], found: Sequence[dict[str, Reading]]) -> Reading:

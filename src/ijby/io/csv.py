@@ -8,16 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ijby.compute.cast import astype
-from ijby.compute.convert import as_typed_vector
 from ijby.compute.exact import blank
-from ijby.compute.text import as_category, every_string
 from ijby.data.arrays import MAX_ROWS, Array, check_rows
 from ijby.data.deferred import rows_per_batch
 from ijby.data.dtypes import BOOL, CATEGORY, STR, DType, as_dtype
 from ijby.data.frame import Frame
-from ijby.data.python import item
-from ijby.data.vector import Vector
 from ijby.errors import (
     InvalidError,
     KindError,
@@ -29,17 +24,17 @@ from ijby.errors import (
     shown,
 )
 from ijby.io import forms
-from ijby.io.columns import Plan, Reading, Records
+from ijby.io.columns import Records, read_withheld
 from ijby.io.delimited import DamageError, File, dialect_of
 from ijby.io.doubts import Doubts
+from ijby.io.finishing import NA, finished
 from ijby.io.forms import TEXT, Form, Spelling, Style
 from ijby.io.headers import Hints, doubt_of_top
 from ijby.io.layout import Layout, Piece, find_layout, without_comments
 from ijby.io.lines import Lines
-from ijby.io.stores import WORD, Store, recode
+from ijby.io.plans import Plan, Reading
+from ijby.io.stores import Store
 from ijby.progress import Progress
-
-_NA = "NA"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -84,7 +79,7 @@ class _Parsed(NamedTuple):
 def read_csv(sources: Iterable[tuple[Array, str]], options: Options) -> tuple[Frame, list[str]]:
     """The table of some bytes, each with its name, and a warning for each thing not settled."""
     _, _, plans, readings, na_is_text, warnings = _parsed(sources, options, keeps_values=True)
-    columns = {p.name: _finished(p, readings.pop(p.name), p.name in na_is_text) for p in plans}
+    columns = {p.name: finished(p, readings.pop(p.name), p.name in na_is_text) for p in plans}
     return Frame(columns), warnings
 
 
@@ -183,7 +178,7 @@ def _batch(parsed: _Parsed, records: Records, first_row: int) -> Frame:
     present = [plan for plan in plans if plan.name in records.fields]
     readings = records.read(present) if present else {}
     columns = {
-        plan.name: _finished(
+        plan.name: finished(
             plan, readings.pop(plan.name), plan.name in parsed.na_is_text, first_row
         )
         if plan.name in readings
@@ -240,6 +235,7 @@ def _read(
         if all(layout.has_quoted_top for layout in layouts) and doubts.is_all_text():
             del doubts, plans
             return _read_with_names(layouts, options, keeps_values)
+        read_withheld(parts, plans)
         na_is_text = set()
         if options.na_strings is None:
             na_is_text = doubts.columns_where_na_is_text()
@@ -283,7 +279,7 @@ def _hints(options: Options) -> Hints:
 
 
 def _missing_words(na_strings: list[Any] | None) -> list[str]:
-    words = [_NA] if na_strings is None else na_strings
+    words = [NA] if na_strings is None else na_strings
     if not all(isinstance(word, str) for word in words):
         raise KindError(f"na_strings={shown(na_strings)} must be text, as the file spells it.")
     return [word for word in words if word]  # an empty field is always missing
@@ -375,38 +371,3 @@ def _margins(layouts: Sequence[Layout], readings: Mapping[str, Reading]) -> set[
                 break
             found.add(name)
     return found
-
-
-def _finished(plan: Plan, reading: Reading, na_is_text: bool, first_row: int = 0) -> Vector:
-    assert plan.store is not None
-    vector = plan.store.vector(reading.shares)
-    if reading.words and reading.way.is_text:
-        vector = _with_words_settled(vector, na_is_text)
-    return vector if plan.asked is None else _as_asked(vector, plan.asked, plan.name, first_row)
-
-
-def _with_words_settled(vector: Vector, na_is_text: bool) -> Vector:
-    pool, code = vector.pool, -1
-    if na_is_text:
-        pool, (code,) = pool.including([_NA], keep_distinct=False)
-    np.putmask(vector.data, vector.data == WORD, code)
-    return Vector(STR, vector.data, pool=pool)
-
-
-def _as_asked(vector: Vector, dtype: DType, column: str, first_row: int) -> Vector:
-    """For the types that the kernel does not give."""
-    if dtype is CATEGORY and vector.pool.distinct:
-        levels = as_category(every_string(vector.pool))
-        recode(vector.data, levels.data)
-        return levels.like(vector.data)
-    try:
-        return vector if vector.dtype == dtype else as_typed_vector(vector, dtype)
-    except InvalidError:
-        lost = astype(vector, dtype, strict=False).missing()
-        assert lost is not None
-        row = int((lost & ~gaps if (gaps := vector.missing()) is not None else lost).argmax())
-        raise InvalidError(
-            f"row {first_row + row} of column {shown(column)} has {shown(item(vector, row))}, "
-            f"which {dtype} cannot hold. If it means missing, add it to na_strings=. Otherwise "
-            "change dtypes=."
-        ) from None

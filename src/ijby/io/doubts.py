@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from ijby.errors import InvalidError, listed, shown
-from ijby.io.columns import Plan, Reading, Records, read_columns
+from ijby.io.columns import Records, read_columns
 from ijby.io.forms import DATE_ORDERS, NUMBER_STYLES, TEXT, Form, Spelling, Style, typed_ways
+from ijby.io.plans import Plan, Reading
 
 _NUMBER = "whose mark may be for decimals or for thousands. Pass dec='.' or dec=','"
 _DATE = "whose day and month may be either way round. Pass date_format='{}' or date_format='{}'"

@@ -41,7 +41,12 @@ class Share(NamedTuple):
 class Store:
     def __init__(self, size: int) -> None:
         self.size = size
+        self.withheld_from = size  # from this row on, values other than text are only tallied
         self.clear()
+
+    @property
+    def is_unwritten(self) -> bool:
+        return self._dtype is None or self.withheld_from == 0
 
     def clear(self) -> None:
         self._dtype: DType | None = None
@@ -66,6 +71,7 @@ class Store:
         """Takes the column out, and uses up the shares. Text may have WORD among its codes."""
         dtype, data, mask = self._dtype, self._data, self._mask
         assert dtype is not None
+        assert dtype is STR or self.withheld_from == self.size
         self.clear()
         for rows in (share.rows for share in shares if share.is_absent):
             data[rows] = EMPTY if dtype is STR else 0 if dtype.is_masked else np.nan

@@ -1,0 +1,75 @@
+"""Makes a column of what was read, in the type that was asked for."""
+
+import numpy as np
+
+from ijby.compute.cast import astype
+from ijby.compute.convert import as_typed_vector
+from ijby.compute.text import as_category, every_string
+from ijby.data.dtypes import CATEGORY, OBJECT, STR, DType
+from ijby.data.python import item, to_list
+from ijby.data.vector import Vector
+from ijby.errors import InvalidError, shown
+from ijby.io.plans import Plan, Reading
+from ijby.io.stores import WORD, recode
+from ijby.settings import current
+
+NA = "NA"
+
+
+def finished(plan: Plan, reading: Reading, na_is_text: bool, first_row: int = 0) -> Vector:
+    """Uses up the plan's store. A message counts rows from `first_row`."""
+    assert plan.store is not None
+    vector, dtype = plan.store.vector(reading.shares), plan.asked
+    if reading.words and reading.way.is_text:
+        vector = _with_words_settled(vector, na_is_text)
+    if dtype is None or vector.dtype == dtype:
+        return vector
+    if dtype is CATEGORY and vector.pool.distinct:
+        levels = as_category(every_string(vector.pool))
+        recode(vector.data, levels.data)
+        return levels.like(vector.data)
+    if dtype is OBJECT:
+        return _as_objects(vector)
+    if dtype.is_temporal and vector.data.dtype == dtype.storage == np.int64:
+        for start, stop in _chunks(vector):  # a change of unit or zone, which needs no new room
+            part = _converted(vector.read(start, stop), dtype, plan.name, first_row + start)
+            vector.data[start:stop] = part.data
+        return Vector(dtype, vector.data, vector.mask)
+    return _converted(vector, dtype, plan.name, first_row)
+
+
+def _chunks(vector: Vector) -> list[tuple[int, int]]:
+    size, step = len(vector), current.chunk_rows
+    return [(start, min(start + step, size)) for start in range(0, size, step)]
+
+
+def _with_words_settled(vector: Vector, na_is_text: bool) -> Vector:
+    pool, code = vector.pool, -1
+    if na_is_text:
+        pool, (code,) = pool.including([NA], keep_distinct=False)
+    np.putmask(vector.data, vector.data == WORD, code)
+    return Vector(STR, vector.data, pool=pool)
+
+
+def _as_objects(vector: Vector) -> Vector:
+    """Rows that have one code share one str."""
+    objects = np.empty(len(vector), object)
+    shared = np.array([*vector.pool.decode(), None], object) if vector.pool.distinct else None
+    for start, stop in _chunks(vector):
+        part = vector.read(start, stop)
+        objects[start:stop] = to_list(part) if shared is None else shared[part.data]
+    return Vector(OBJECT, objects)
+
+
+def _converted(vector: Vector, dtype: DType, column: str, first_row: int) -> Vector:
+    try:
+        return as_typed_vector(vector, dtype)
+    except InvalidError:
+        lost = astype(vector, dtype, strict=False).missing()
+        assert lost is not None
+        row = int((lost & ~gaps if (gaps := vector.missing()) is not None else lost).argmax())
+        raise InvalidError(
+            f"row {first_row + row} of column {shown(column)} has {shown(item(vector, row))}, "
+            f"which {dtype} cannot hold. If it means missing, add it to na_strings=. Otherwise "
+            "change dtypes=."
+        ) from None
