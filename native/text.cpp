@@ -1,4 +1,6 @@
 // Hashes, compares and copies strings.
+#include <numeric>
+
 #include "key.h"
 
 namespace ijby {
@@ -57,6 +59,20 @@ void compare_text(Text left, Text right, Out<i8> signs) {
   });
 }
 
+// Writes 0, and then the running total of the rows' sizes. A missing row has none.
+void text_offsets(Text text, Out<i64> offsets) {
+  require(offsets.size() == text.size() + 1, "offsets do not fit the text");
+  for_ranges(text.size(), [=](size_t begin, size_t end) {
+    for (size_t k = begin; k < end; ++k) {
+      if (k + kLookahead < end)
+        prefetch(&text.pool.offsets[size_t(std::max(text.codes[k + kLookahead], 0))]);
+      offsets[k + 1] = text.codes[k] < 0 ? 0 : i64(text.pool[size_t(text.codes[k])].size());
+    }
+  });
+  offsets[0] = 0;
+  std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
+}
+
 // Copies each row's text to its offset in `bytes`. Requires: the offsets leave room for it.
 void copy_text(Text text, In<i64> offsets, Out<u8> bytes) {
   require(offsets.size() == text.size() + 1 && size_t(offsets.back()) <= bytes.size(),
@@ -91,6 +107,7 @@ void bind_text(nb::module_& module) {
   bind(module, "hash_strings", hash_strings);
   bind(module, "prefix_words", prefix_words);
   bind(module, "compare_text", compare_text);
+  bind(module, "text_offsets", text_offsets);
   bind(module, "copy_text", copy_text);
   module.def("decode_text", decode_text);
 }

@@ -15,7 +15,6 @@ from ijby.data.arrays import (
     allocate,
     check_rows,
     concatenated,
-    gather,
     sequence,
 )
 from ijby.errors import InvalidError, shown
@@ -113,12 +112,10 @@ class Pool:
 
     def take(self, codes: Positions, distinct: bool = False) -> "Pool":
         """A pool with a string for each code, empty where it is missing."""
-        offsets = allocate(len(codes) + 1, np.int64)
-        offsets[0] = 0
-        sizes = gather(self.offsets[1:], codes, fill=0) - gather(self.offsets, codes, fill=0)
-        np.cumsum(sizes, out=offsets[1:])
-        out = allocate(int(offsets[-1]), np.uint8)
-        _native.copy_text((codes, self.strings), offsets, out)
+        text, offsets = (codes, self.strings), allocate(len(codes) + 1, np.int64)
+        _native.text_offsets(text, offsets)
+        out = allocate(offsets.item(-1), np.uint8)
+        _native.copy_text(text, offsets, out)
         return Pool(offsets, out, distinct)
 
     def starts_with(self, other: "Pool") -> bool:

@@ -93,7 +93,7 @@ class StoredColumn:
         only = self._only_segment
         return only is not None and only.pieces == 1 and self.dtype is not CATEGORY
 
-    @property
+    @lazy
     def _only_segment(self) -> Segment | None:
         only = self.extents[0] if len(self.extents) == 1 and not self.overlays else None
         return only if isinstance(only, Segment) else None
@@ -114,6 +114,8 @@ class StoredColumn:
     def read(self, start: int, stop: int) -> Vector:
         if start == stop:
             return self._typed(blank(stored_type(self.dtype), 0))
+        if (only := self._only_segment) is not None:
+            return self._typed(only.read(start, stop))
         vector = read_across(self._ends, start, stop, lambda at, a, b: self.extents[at].read(a, b))
         for overlay in self.overlays:
             low, high = overlay.within(start, stop)

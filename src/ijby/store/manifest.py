@@ -19,7 +19,7 @@ from ijby.store.segments import Entry, Fill, Segment
 FORMAT = 1
 MANIFEST = "table.ijby"
 MARK = b"ijby table "
-_MAX_ROWS = 2**46
+_MAX_ROWS, _MAX_COUNT = 2**46, 2**62
 SEGMENT_NAME = re.compile(r"[0-9a-f]{16}")
 _HEAD = re.compile(MARK + rb"([1-9]\d{0,8}) ")
 _FILLS = {"zero": False, "missing": True}
@@ -153,8 +153,8 @@ def _expect(holds: object) -> None:
         raise ValueError
 
 
-def _count(value: object, least: int = 1) -> int:
-    if type(value) is not int or not least <= value <= 2**62:
+def _count(value: object) -> int:
+    if type(value) is not int or not 1 <= value <= _MAX_COUNT:
         raise ValueError
     return value
 
@@ -208,6 +208,8 @@ def _segment(folder: str, dtype: DType, entry: Any) -> Segment:
     _expect(SEGMENT_NAME.fullmatch(entry["name"]))
     inline = base64.b64decode(entry["inline"]) if "inline" in entry else None
     pages = Pages(folder, entry["name"], _count(entry["bytes"]), inline)
-    only = Entry._make([_count(n, least=-1) for n in entry["only"]]) if "only" in entry else None
-    _expect(only is None or entry["pieces"] == 1)
+    only = Entry._make(entry["only"]) if "only" in entry else None
+    if only is not None:
+        _expect(entry["pieces"] == 1 and set(map(type, only)) == {int})
+        _expect(min(only) >= -1 and max(only) <= _MAX_COUNT)
     return Segment(dtype, _count(entry["rows"]), _count(entry["pieces"]), pages, only)

@@ -52,7 +52,7 @@ class Pages:
     def _mapped(self) -> Any:
         import pyarrow as pa  # whose maps, unlike Python's, hold no file open
 
-        path = os.path.join(self.folder, self.name + SUFFIX)
+        path = self.folder + os.sep + self.name + SUFFIX
         if not is_plain_file(path):
             raise self.damage("is a link, or no file")
         try:

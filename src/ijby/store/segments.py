@@ -6,7 +6,7 @@ Whatever a kernel would trust, such as a code or an offset, is checked before it
 import math
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
-from itertools import pairwise
+from operator import ge
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +14,6 @@ import numpy as np
 from ijby.compute.digits import integer_range
 from ijby.compute.exact import blank, concat
 from ijby.compute.grouping import find_groups
-from ijby.compute.text import compact
 from ijby.data.arrays import Array, Mask, gather, sequence
 from ijby.data.arrow import pool_to_arrow
 from ijby.data.deferred import Cells
@@ -90,8 +89,6 @@ class Segment:
 
     @lazy
     def _directory(self) -> Array:
-        if self.only is not None:
-            return np.array([self.only], _INT64)
         pages, at = self.pages, self.pages.size - self.pieces * ENTRY_BYTES
         entries = pages.unchecked(at, self.pieces * len(Entry._fields), _INT64)
         pages.check(at, pages.size)
@@ -99,14 +96,14 @@ class Segment:
 
     @lazy
     def _ends(self) -> list[int]:
-        ends: list[int] = self._directory[:, 0].tolist()
-        if ends[-1] != self.rows or any(a >= b for a, b in pairwise([0, *ends])):
+        ends: list[int] = [self.only.end] if self.only else self._directory[:, 0].tolist()
+        if ends[-1] != self.rows or any(map(ge, [0, *ends], ends)):
             raise self.pages.damage("has pieces that do not make up its rows")
         return ends
 
     def _piece(self, at: int) -> "_Piece":
         if (piece := self._opened.get(at)) is None:
-            entry = Entry(*self._directory[at].tolist())
+            entry = self.only or Entry(*self._directory[at].tolist())
             rows = self._ends[at] - (self._ends[at - 1] if at else 0)
             piece = self._opened[at] = _Piece(self.dtype, rows, entry, self.pages, self._pools)
         return piece
@@ -117,10 +114,15 @@ class Segment:
 
     @property
     def may_have_gaps(self) -> bool:
-        masks = self._directory[:, Entry._fields.index("mask")]
-        return not self.dtype.is_masked or bool((masks >= 0).any())
+        if not self.dtype.is_masked:
+            return True
+        if self.only is not None:
+            return self.only.mask >= 0
+        return bool((self._directory[:, Entry._fields.index("mask")] >= 0).any())
 
     def read(self, start: int, stop: int) -> Vector:
+        if self.pieces == 1:
+            return self._piece(0).read(start, stop)
         return read_across(self._ends, start, stop, lambda at, a, b: self._piece(at).read(a, b))
 
     def take(self, rows: Array) -> Vector:
@@ -214,7 +216,8 @@ class _Piece:
         unchecked = Pool(self._offsets, self._text, False)
         if len(codes) <= _FEW_STRINGS:
             self._pages.check_strings(*unchecked.strings, codes)
-            return compact(Vector(STR, codes, pool=unchecked))
+            own = [-1 if code < 0 else row for row, code in enumerate(codes.tolist())]
+            return Vector(STR, np.array(own, np.int32), pool=unchecked.take(codes))
         groups = find_groups([Vector.of(codes)])
         used = gather(codes, groups.firsts)
         self._pages.check_strings(*unchecked.strings, used)
