@@ -5,10 +5,27 @@
 namespace ijby {
 namespace {
 
+// Fills the rows [begin, end) of some segments with the entries of those.
+void fill_segments(In<i32> offsets, const Lookups& lookups, size_t begin, size_t end) {
+  const auto first = size_t(std::ranges::upper_bound(offsets, i64(begin)) - offsets.begin());
+  for (const auto& lookup : lookups) {
+    visit_width(std::get<0>(lookup).width, [&]<class T>(T) {
+      const T* entry = static_cast<const T*>(std::get<0>(lookup).data) + first - 1;
+      T* const out = static_cast<T*>(std::get<1>(lookup).data);
+      for (size_t row = begin, next = first, stop; row < end; row = stop) {
+        stop = std::min(end, size_t(offsets[next++]));
+        for_streams(row, stop, [=, value = *entry++](size_t k) { out[k] = value; }, out);
+      }
+    });
+  }
+}
+
 // out[row] = table[the row's slot], for each table.
 void look_up(const Labels& labels, const Lookups& lookups) {
   check_lookups(lookups, labels, labels.size());
+  const bool has_long_runs = labels.key.empty() && labels.size() > 16 * labels.slots;
   for_ranges(labels.size(), [&](size_t begin, size_t end) {
+    if (has_long_runs) return fill_segments(labels.offsets, lookups, begin, end);
     for_blocks(labels, begin, end,
                [&](size_t first, In<u32> slots) { look_up_block(lookups, first, slots); });
   });

@@ -17,6 +17,7 @@ void bind_intervals(nb::module_&);
 void bind_key(nb::module_&);
 void bind_order(nb::module_&);
 void bind_reduce(nb::module_&);
+void bind_place(nb::module_&);
 void bind_route(nb::module_&);
 void bind_search(nb::module_&);
 void bind_segments(nb::module_&);
@@ -59,6 +60,7 @@ NB_MODULE(_native, module) {
   bind_key(module);
   bind_order(module);
   bind_reduce(module);
+  bind_place(module);
   bind_route(module);
   bind_search(module);
   bind_segments(module);

@@ -221,3 +221,36 @@ def test_wide_keys_are_told_apart_even_if_their_hashes_are_not(collide, monkeypa
     table = DataTable(a=[1e300, -1e300] * 3, b=[0.5, -1e300, 1e300, -1e300, 0.5, 2.0])
 
     assert table[:, N, by("a", "b")][:, "N"].to_list() == [2, 2, 1, 1]
+
+
+@pytest.mark.parametrize("nomatch", ["na", "drop"])
+@pytest.mark.parametrize("spread", ["even", "skewed", "sparse"])
+@pytest.mark.parametrize(
+    ("groups", "followed_streams", "chunk_rows", "threads"),
+    [(5, 64, 9000, 2), (300, 64, 100, 3), (300, 64, 30_000, 1), (2500, 256, 4000, 2)],
+)
+def test_rows_are_placed_in_the_order_of_i(
+    groups, followed_streams, chunk_rows, threads, spread, nomatch
+):
+    random, size = np.random.default_rng(groups), 50_000
+    draws = random.zipf(1.3, size) if spread == "skewed" else random.integers(groups + 2, size=size)
+    scale = 2**40 if spread == "sparse" else 1
+    keys, probes = draws % (groups + 2) * scale, (random.permutation(groups) - 1) * scale
+    values = {
+        f"v{bits}": random.integers(99, size=size, dtype=f"int{bits}") for bits in (8, 16, 32)
+    }
+    table = DataTable(k=keys, row=np.arange(size) * 1.0, **values)
+    other = DataTable(k=probes, place=np.arange(groups))
+
+    with override(followed_streams=followed_streams, chunk_rows=chunk_rows, threads=threads):
+        joined = table[other, on("k", nomatch=nomatch)]
+
+    rows_of, rows = {}, table.rows()
+    for row in rows:
+        rows_of.setdefault(row[0], []).append(row)
+    assert joined.rows() == [
+        (*row, place)
+        for key, place in other.rows()
+        for row in rows_of.get(key, [(key, None, None, None, None)] * (nomatch == "na"))
+    ]
+    assert joined.set(0, "v8", -1)[0, "v8"] == -1

@@ -158,6 +158,19 @@ def reduce_comoments(
     labels: _Labels, x: _Column, y: _Column, centres: _Array, states: _Array, /
 ) -> None: ...
 
+# place.cpp
+def place(
+    labels: _Labels,
+    stride: int,
+    counts: _Array,
+    slot_of: _Array,
+    offsets: _Array,
+    members: int,
+    moves: Sequence[tuple[_Array, _Array]],
+    room: _Array,
+    /,
+) -> None: ...
+
 # route.cpp
 class Route:
     def __init__(self, rows: _Array, size: int, /) -> None: ...

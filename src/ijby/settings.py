@@ -63,7 +63,8 @@ class Settings:
     # An array of this many cells is beyond the cache. Positions strewn over it are first dealt into
     # buckets, and a filter copies from it while it tests it.
     routed_cells: int = 1 << 21
-    # Values go straight to their places in up to this many groups, with no such buckets.
+    # Values go straight to their places in up to this many groups, with no such buckets. Several
+    # columns do so in a quarter as many.
     followed_streams: int = 1 << 14
     # A sorted table is searched, not hashed, if it has this many rows for each probe.
     search_rows_per_probe: float = 16.0

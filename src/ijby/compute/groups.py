@@ -88,7 +88,7 @@ class Groups:
     @lazy
     def sizes(self) -> Array:
         """Each group's number of rows, as int32."""
-        return self.per_group(self._counts.sum(axis=0, dtype=np.int32))
+        return self.per_group(self.counts.sum(axis=0, dtype=np.int32))
 
     @lazy
     def offsets(self) -> Positions:
@@ -157,7 +157,7 @@ class Groups:
         return scatter(per_group, self.slot_of, allocate(self.labels.slots, per_group.dtype))
 
     @lazy
-    def _counts(self) -> Array:
+    def counts(self) -> Array:
         """The rows of each chunk in each slot."""
         stride = self.labels.slots + _PADDING
         counts = allocate(self.chunks() * stride, np.int32)
@@ -167,7 +167,7 @@ class Groups:
     def _numbers(self, starts: Array | int, dtype: DTypeLike) -> Array:
         """For each row, the start of its slot plus the slot's rows before it."""
         stride = self.labels.slots + _PADDING
-        counts = self._counts[:-1] if self.chunks() > 1 else np.empty((0, stride), np.int32)
+        counts = self.counts[:-1] if self.chunks() > 1 else np.empty((0, stride), np.int32)
         cursors = np.zeros((len(counts) + 1, stride), np.int32)
         cursors[0, : self.labels.slots] = starts
         for chunk, before in enumerate(counts):

@@ -194,10 +194,11 @@ class Route:
 
     def steps_to_permute(self, arrays: Sequence[Array]) -> list[Callable[[], None]]:
         """Steps that put the arrays in this order within their own memory. To repeat a step before
-        the next one begins does no harm.
+        the next one begins does no harm. This uses up the Route.
         """
+        if (dealt := self.dealt_for(sum(array.itemsize for array in arrays))) is not None:
+            self.rows = NO_POSITIONS  # the buckets take their room
         staging = allocate(max((array.nbytes for array in arrays), default=0), np.uint8)
-        dealt = self.dealt_for(sum(array.itemsize for array in arrays))
         steps: list[Callable[[], None]] = []
         for array in arrays:
             staged = staging[: array.nbytes].view(array.dtype)

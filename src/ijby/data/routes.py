@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from ijby import _native
-from ijby.data.arrays import NO_POSITIONS, Array, Mask, Positions, Test, allocate, filled, shortened
+from ijby.data.arrays import Array, Mask, Positions, Test, allocate, shortened
 from ijby.lazy import lazy
 from ijby.settings import current
 
@@ -78,33 +78,3 @@ def _room_for_passing(tests: Sequence[Test], size: int) -> int:
         return 0
     deviation = math.sqrt(passed * (tried - passed) / tried)
     return min(math.ceil((passed + 4 * deviation + 4) * step), size)
-
-
-class Placing:
-    """Rows that each know their place in a result of `count`, and are left out if it is past that.
-
-    No two have one place, and the places that none has are `gaps`.
-    """
-
-    def __init__(self, places: Positions, count: int, gaps: Positions = NO_POSITIONS) -> None:
-        self._places, self.count, self._gaps = places, count, gaps
-
-    @lazy
-    def rows(self) -> Positions:
-        rows = filled(self.count, -1, np.int32)
-        _native.scatter(None, self._places, rows)
-        return rows
-
-    def gaps(self) -> Mask | None:
-        if not len(self._gaps):
-            return None
-        flags = filled(self.count, False, np.bool_)
-        flags[self._gaps] = True
-        return flags
-
-    def gather(self, arrays: Sequence[tuple[Array, int]]) -> list[Array]:
-        moved = [allocate(self.count, array.dtype) for array, _ in arrays]
-        for (array, fill), out in zip(arrays, moved, strict=True):
-            _native.scatter(array, self._places, out)
-            out.view(f"i{out.itemsize}")[self._gaps] = fill
-        return moved

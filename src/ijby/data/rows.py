@@ -3,12 +3,9 @@
 from collections.abc import Sequence
 
 from ijby.data.arrays import Mask, Positions, Route, Test, gather, has_gaps, is_set, sequence
-from ijby.data.routes import SIFTED_SHARE, Mover, Placing, Sieve
+from ijby.data.routes import SIFTED_SHARE, Mover, Sieve
 from ijby.data.vector import Vector, take_all
 from ijby.settings import current
-
-# With fewer than this share of the rows, reading by position skips enough memory to be quicker.
-_PLACED_SHARE = 1 / 4
 
 
 class Rows:
@@ -59,14 +56,6 @@ class Rows:
         if sieve.count < sieve.size * SIFTED_SHARE:
             return Rows.at(sieve.rows, ascending=True)
         return Rows(0, sieve.count, None, True, sieve)
-
-    @staticmethod
-    def placed(places: Positions, count: int, gaps: Positions) -> "Rows":
-        """The inverse of `at`, as `Placing` describes it."""
-        placing = Placing(places, count, gaps)
-        if count < len(places) * _PLACED_SHARE:
-            return Rows.at(placing.rows)
-        return Rows.moved_by(placing, count, complete=not len(gaps))
 
     @staticmethod
     def moved_by(mover: Mover, count: int, complete: bool = False) -> "Rows":

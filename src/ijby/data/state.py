@@ -84,7 +84,7 @@ class State:
         finally:
             self._visible, self._hidden = self._hidden, None
 
-    def _permute(self, order: Positions, key: Names) -> None:
+    def _permute(self, order: Route, key: Names) -> None:
         """Puts the rows in another order. A column that nothing else sees stays in its own memory,
         so this needs room for only one more.
 
@@ -95,7 +95,7 @@ class State:
             self._visible = None
             alone = getrefcount(self._hidden) == _SOLE
             assert self._hidden is not None
-            result, steps = _permuted(self._hidden, Route(order, len(order)), key, alone)
+            result, steps = _permuted(self._hidden, order, key, alone)
             _complete([*steps, partial(setattr, self, "_hidden", result)])
         finally:
             self._visible, self._hidden = self._hidden, None

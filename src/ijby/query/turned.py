@@ -10,6 +10,7 @@ from ijby.compute.by_slot import repeated_rows
 from ijby.compute.grouping import slots_of
 from ijby.compute.intervals import any_missing
 from ijby.compute.matching import Matches, match, search_pays
+from ijby.compute.placing import placed_rows, placing_pays
 from ijby.data.arrays import NO_POSITIONS, offsets_of
 from ijby.data.frame import Frame
 from ijby.data.rows import Rows
@@ -19,7 +20,6 @@ from ijby.query.conditions import Pair
 from ijby.query.joined import join_columns, surviving_key
 from ijby.query.parse import Query
 from ijby.query.selection import JoinSelection
-from ijby.settings import current
 
 
 def turned(
@@ -74,8 +74,7 @@ def _pays(frame: Frame, other: Frame, pairs: list[Pair], query: Query) -> bool:
     is_sorted = any(set(by[: len(names)]) == names for by, _ in frame.orderings())
     if other.nrow > frame.nrow or (is_sorted and search_pays(frame.nrow, other.nrow)):
         return False
-    is_long = frame.nrow > current.chunk_rows
-    return isinstance(query.j, let) or (is_long and 0 < other.nrow <= current.followed_streams)
+    return isinstance(query.j, let) or placing_pays(other.nrow, frame.nrow)
 
 
 def _in_order_of_i(matches: Matches, count: int, keep_unmatched: bool) -> tuple[Rows, Rows]:
@@ -84,5 +83,4 @@ def _in_order_of_i(matches: Matches, count: int, keep_unmatched: bool) -> tuple[
     sizes = groups.sizes[:count]
     offsets = offsets_of(np.maximum(sizes, 1) if keep_unmatched else sizes, "the join")
     gaps = offsets[:-1][sizes == 0] if keep_unmatched else NO_POSITIONS
-    starts = np.pad(offsets, (0, groups.count - count), "edge")[:-1]  # the rest go past the end
-    return Rows.placed(groups.places_from(starts), int(offsets[-1]), gaps), repeated_rows(offsets)
+    return placed_rows(groups, offsets, gaps), repeated_rows(offsets)

@@ -6,6 +6,7 @@ from typing import Any, Self
 from ijby.compute import keys
 from ijby.compute.convert import as_frame
 from ijby.compute.sorting import is_identity
+from ijby.data.arrays import Route
 from ijby.data.frame import Frame, Names
 from ijby.errors import InvalidError
 from ijby.expr.build import order
@@ -88,7 +89,9 @@ class Updates(Queries):
             if rows is None or is_identity(rows):  # the indexes still hold
                 self._swap(Frame(dict(self._frame.columns), key, self._frame.indices))
             else:
-                self._permute(rows, key)
+                route = Route(rows, len(rows))
+                del rows  # so that the route can free them
+                self._permute(route, key)
         return self
 
     def setindex(self, *names: object) -> Self:
@@ -114,7 +117,9 @@ class Updates(Queries):
         with self._writer:
             rows = ordered_rows(rule, Scope(Selection.everything(self._frame), self._of))
             if not is_identity(rows):  # or else the key and the indexes still hold
-                self._permute(rows, ())
+                route = Route(rows, len(rows))
+                del rows
+                self._permute(route, ())
         return self
 
     def setnames(self, names: Mapping[str, str] | Callable[[str], str]) -> Self:

@@ -1,0 +1,150 @@
+// Sends the rows of several arrays to their groups' places in long results. Where the groups are
+// more than the caches and their tables of addresses can follow, a row first goes to a stretch of
+// neighbouring groups, and each stretch is then put in order within a cache.
+#include <array>
+
+#include "buckets.h"
+#include "labels.h"
+#include "scratch.h"
+
+namespace ijby {
+namespace {
+
+// Arrays, each with the one that takes its values.
+using Moves = std::vector<std::tuple<Array, OutArray>>;
+
+constexpr size_t kDealtRows = 64 * kBlockRows;  // whose cells stay in a cache for every array
+constexpr size_t kMostMembers = 256;
+
+template <class Fn>
+void for_moves(const Moves& moves, Fn fn) {
+  for (const auto& move : moves) {
+    visit_width(std::get<0>(move).width, [&]<class T>(T) {
+      fn(static_cast<const T*>(std::get<0>(move).data), static_cast<T*>(std::get<1>(move).data));
+    });
+  }
+}
+
+class Placer {
+ public:
+  // Group g has the rows of slot_of[g], and the places from offsets[g] on. `counts` has the rows
+  // of each chunk in each slot. A stretch has up to `members` groups.
+  Placer(const Labels& labels, size_t stride, In<i32> counts, In<i32> slot_of, In<i32> offsets,
+         size_t members)
+      : labels_(labels),
+        offsets_(offsets),
+        chunks_(labels.size(), counts.size() / stride),
+        ways_(labels.slots),
+        cursors_(chunks_.count),
+        stretches_(1) {
+    for (size_t group = 0; group < slot_of.size(); ++group) {
+      const size_t slot = size_t(slot_of[group]);
+      size_t rows = 0;
+      for (size_t chunk = 0; chunk < chunks_.count; ++chunk) rows += counts[chunk * stride + slot];
+      require(rows <= size_t(offsets[group + 1] - offsets[group]), "a group does not fit");
+      const Stretch last = stretches_.back();
+      if (group == 0 || last.groups == members || last.rows + rows > most_rows_) {
+        stretches_.push_back({group});
+      }
+      ways_[slot] = u32((stretches_.size() - 1) * kMostMembers + stretches_.back().groups++);
+      stretches_.back().rows += rows;
+    }
+    for (auto& cursors : cursors_) cursors.resize(stretches_.size());
+    for (size_t s = 1; s < stretches_.size(); ++s) {
+      u32 next = u32(offsets[stretches_[s].first]);
+      for (size_t chunk = 0; chunk < chunks_.count; ++chunk) {
+        cursors_[chunk][s] = next;
+        for (const i32 slot : slot_of.subspan(stretches_[s].first, stretches_[s].groups)) {
+          next += u32(counts[chunk * stride + size_t(slot)]);
+        }
+      }
+    }
+  }
+
+  size_t chunks() const { return chunks_.count; }
+
+  // Rows of other slots go to one of the `spare` cells that each chunk has after the places.
+  void move(const Moves& moves, Out<u8> members, size_t spare) {
+    chunks_.run([&](size_t chunk, size_t begin, size_t end) {
+      std::vector<u32> next = cursors_[chunk];
+      next[0] = u32(size_t(offsets_.back()) + chunk * spare + spare / 2);
+      const Scratch<u32> cells(std::min(kDealtRows, end - begin));
+      for (; begin < end; begin += kDealtRows) {
+        deal(moves, begin, {cells.data(), std::min(kDealtRows, end - begin)}, next.data(), members);
+      }
+    });
+    std::atomic<size_t> taken{0};
+    parallel_for(members.empty() ? 0 : chunks_.count, [&](size_t) {
+      const Scratch<u32> cells(most_rows_);
+      const Scratch<u8> room(most_rows_ * sizeof(u64));
+      for (size_t s; (s = taken++) < stretches_.size();) {
+        if (stretches_[s].groups > 1) arrange(moves, stretches_[s], members, cells.data(), room.data());
+      }
+    });
+  }
+
+ private:
+  struct Stretch {
+    size_t first = 0, groups = 0, rows = 0;
+  };
+
+  // Sends some rows to the `next` free cells of their stretches, and notes there whose they are.
+  void deal(const Moves& moves, size_t begin, Out<u32> cells, u32* next, Out<u8> members) const {
+    const auto step = [=, ways = ways_.data(), cells = cells.data() - begin](size_t row, u32 slot) {
+      const u32 way = ways[slot], stretch = way / kMostMembers, cell = cells[row] = next[stretch];
+      next[stretch] += stretch != 0;
+      if (!members.empty()) streamed(members.data(), cell) = u8(way);
+    };
+    for_rows(labels_, begin, begin + cells.size(), step);
+    for_moves(moves, [=]<class T>(const T* __restrict values, T* __restrict out) {
+      values += begin;
+#pragma GCC unroll 4
+      for (size_t k = 0; k < cells.size(); ++k) streamed(out, cells[k]) = values[k];
+    });
+  }
+
+  void arrange(const Moves& moves, Stretch stretch, In<u8> members, u32* cells, u8* room) const {
+    std::array<u32, kMostMembers> next;
+    std::copy_n(&offsets_[stretch.first], stretch.groups, next.begin());
+    const size_t start = next[0], rows = stretch.rows;
+    for (size_t k = 0; k < rows; ++k) cells[k] = next[members[start + k]]++;
+    for_moves(moves, [=]<class T>(const T*, T* __restrict out) {
+      T* __restrict const dealt = reinterpret_cast<T*>(room);
+      std::copy_n(out + start, rows, dealt);
+#pragma GCC unroll 8
+      for (size_t k = 0; k < rows; ++k) out[cells[k]] = dealt[k];
+    });
+  }
+
+  const Labels& labels_;
+  In<i32> offsets_;
+  size_t most_rows_ = 2 * chunk_rows();  // in a stretch of several groups
+  Chunks chunks_;
+  std::vector<u32> ways_;  // for each slot, its stretch and which of the members it is
+  std::vector<std::vector<u32>> cursors_;
+  std::vector<Stretch> stretches_;  // the first is for the rows that are left out
+};
+
+// As Placer describes it. Each result has some spare cells for each chunk, and so has `room` if
+// `members` is over 1. Places that no row has are left undefined.
+void place(const Labels& labels, size_t stride, In<i32> counts, In<i32> slot_of, In<i32> offsets,
+           size_t members, const Moves& moves, Out<u8> room) {
+  require(stride >= labels.slots && counts.size() >= stride && !moves.empty() &&
+              offsets.size() == slot_of.size() + 1 && members - 1 < kMostMembers,
+          "the groups do not fit the labels");
+  Placer placer(labels, stride, counts, slot_of, offsets, members);
+  const size_t size = std::get<1>(moves[0]).size, count = size_t(offsets.back());
+  require(size >= count + placer.chunks() && room.size() == (members > 1 ? size : 0),
+          "there is no room to spare");
+  for (const auto& [values, out] : moves) {
+    require(values.size == labels.size() && out.size == size && out.width == values.width,
+            "arrays do not fit the places");
+  }
+  placer.move(moves, room, (size - count) / placer.chunks());
+}
+
+}  // namespace
+
+void bind_place(nb::module_& module) { bind(module, "place", place); }
+
+}  // namespace ijby
