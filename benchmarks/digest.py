@@ -72,7 +72,8 @@ def digest(answer: pa.Table, query: Query, rows: int) -> Digest:
         missing = np.isnan(values)
         hashes = _mix(hashes + missing)
         values = np.where(missing, 0.0, values)
-        inexact[name] = float((weights * values).sum()), float(np.linalg.norm(values))
+        # Not by BLAS, whose threads would go on spinning while the next query is timed.
+        inexact[name] = float((weights * values).sum()), float(np.sqrt(np.square(values).sum()))
     order = _fold(answer, query.ordered_by, np.arange(len(answer)))
     return Digest(names, rows, int(hashes.sum()), int(order.sum()), inexact)
 

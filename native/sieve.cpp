@@ -27,7 +27,7 @@ struct Differs {
 };
 
 static_assert(std::endian::native == std::endian::little, "words of bits are also read as bytes");
-constexpr size_t kWordRows = 32;
+constexpr size_t kWordRows = 32, kBytesAhead = 4096;
 // What passes of up to this many chunks may still be in the cache when it is next read.
 constexpr size_t kCachedChunks = 16;
 static_assert(kBlockRows % kWordRows == 0);
@@ -51,6 +51,7 @@ IJBY_WIDE void apply(const T* values, T value, size_t size, u32* __restrict word
     return u32(word);
   };
   for (; size >= kWordRows; size -= kWordRows, values += kWordRows) {
+    for (size_t at = 0; at < kWordRows * sizeof(T); at += 64) prefetch(values, kBytesAhead + at);
     *words++ &= word_of(values, kWordRows);
   }
   if (size) *words &= word_of(values, size);
@@ -155,6 +156,7 @@ IJBY_WIDE void stream_set(const u8* bits, const T* values, Out<T> out) {
     T* const room = flow.room();
     size_t count = 0;
     for (size_t k = 0; k < kBlockRows; k += 8, values += 8) {
+      prefetch(values, kBytesAhead);
       count += copy_eight(values, *bits++, room + count);
     }
     flow.take(count);
