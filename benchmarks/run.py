@@ -107,7 +107,8 @@ def _run_family(
 ) -> None:
     if cases[0].measure == "memory":  # so that code and threads are resident before it is counted
         for case in cases:
-            _outcome(process, case._replace(rows=MIN_ROWS), 1, folder, math.inf)
+            rows = max(case.rows // 20, MIN_ROWS)  # on too few, an engine starts no thread
+            _outcome(process, case._replace(rows=rows), 1, folder, math.inf)
     for case in cases:
         if _contends(process.engine, case, results):
             outcomes = results.setdefault(case, {})

@@ -207,7 +207,7 @@ class RowWriter {
     const bool is_crlf = manner_.line_end == "\r\n";
     char* out = end;
     for (size_t row = first; row < first + rows; ++row) {
-      prefetch(out, 1024);
+      prefetch_to_write(out, 2048);  // another thread may have written the room to the file
       for (size_t c = 0; c < width; ++c, ++slot) {
         if (const size_t size = slot->size; size != Slot::kLater) [[likely]] {
           std::memcpy(out, slot, sizeof(Slot));

@@ -176,6 +176,7 @@ void sort_as(const Key& key, Word high, In<i32> offsets, Out<i32> order, Out<u8>
 
 // Writes the rows of each segment in the order of their words, none of which is over `high`.
 // Unless `breaks` is empty, it gets whether each place starts a segment or differs from the last.
+// All words are read before any row is written, so `order` may be one of the key's columns.
 void sort_rows(const Key& key, u64 high, In<i32> offsets, Out<i32> order, Out<u8> breaks) {
   const size_t size = rows_of(key);
   require(!offsets.empty() && size_t(offsets.back()) == size && order.size() == size &&

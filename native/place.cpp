@@ -78,7 +78,8 @@ class Placer {
       const Scratch<u32> cells(most_rows_);
       const Scratch<u8> room(most_rows_ * sizeof(u64));
       for (size_t s; (s = taken++) < stretches_.size();) {
-        if (stretches_[s].groups > 1) arrange(moves, stretches_[s], members, cells.data(), room.data());
+        if (stretches_[s].groups > 1)
+          arrange(moves, stretches_[s], members, cells.data(), room.data());
       }
     });
   }

@@ -27,6 +27,16 @@ inline void prefetch_far(const void* address, size_t bytes_on) {
   prefetch_into<2>(reinterpret_cast<std::uintptr_t>(address) + bytes_on);
 }
 
+// Also takes the line from any other core that has it, which a plain prefetch would only share.
+inline void prefetch_to_write([[maybe_unused]] const void* address, size_t bytes_on) {
+  [[maybe_unused]] const auto line = reinterpret_cast<std::uintptr_t>(address) + bytes_on;
+#if defined(__GNUC__) && defined(__x86_64__)  // where the built-in does so only for newer targets
+  asm volatile("prefetchw (%0)" : : "r"(line));
+#elif defined(__GNUC__)
+  __builtin_prefetch(reinterpret_cast<const void*>(line), 1);
+#endif
+}
+
 // For cells that are about to be used at random: to read them in order is quicker than to miss
 // each.
 template <class T>

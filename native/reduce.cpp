@@ -116,7 +116,9 @@ struct Shares {
 
   Shares(size_t rows, size_t slots) {
     const size_t tasks = std::max<size_t>(rows / chunk_rows(), 1);
-    const size_t cheap = rows / (slots * std::min<size_t>(chunk_rows(), 16) + 1);
+    const size_t worth_two = rows > 4 * slots ? 2 : 1;  // as each range must look at every row
+    const size_t cheap =
+        std::max(rows / (slots * std::min<size_t>(chunk_rows(), 16) + 1), worth_two);
     chunks = std::bit_floor(std::clamp<size_t>(std::min(tasks, cheap), 1, 64));
     ranges = slots <= kFewSlots ? 1 : (std::min(tasks, thread_limit()) + chunks - 1) / chunks;
   }

@@ -161,3 +161,18 @@ def test_large_groups_sort_within_themselves(shape):
     table = DataTable(g=large(shape)[1], x=values, row=np.arange(ROWS))
     found = table[:, f.row[order(-f.x)], by("g")]["V1"]
     assert_array_equal(found, np.lexsort([-array, large_groups(shape)[0]]))
+
+
+@pytest.mark.parametrize("chunk_rows", [1000, 1 << 16])
+@pytest.mark.parametrize("second", [1, 2**60])
+def test_the_ranks_of_many_strings_make_room_for_the_order(chunk_rows, second):
+    random = np.random.default_rng(0)
+    names = [f"n{name}" for name in random.integers(60_000, size=70_000)]
+    numbers = (random.integers(-3, 3, size=len(names)) * second).tolist()
+    table = DataTable(name=names, number=numbers)
+
+    with override(chunk_rows=chunk_rows):
+        ordered = table[order("name", "number")]
+
+    assert ordered.rows() == sorted(zip(names, numbers, strict=True))
+    assert table.to_dict() == {"name": names, "number": numbers}

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from ijby import _native
 from ijby.compute import text
 from ijby.compute.digits import Digit, Numbers, digits_of, key_of, split_into_words
 from ijby.compute.grouping import check_comparable
 from ijby.compute.groups import Groups
 from ijby.compute.sorting import Sorted, ascends, is_identity, sort_digits
+from ijby.data.dtypes import STR
 from ijby.data.vector import Vector
 
 
@@ -37,7 +40,10 @@ def sort_rows(
 ) -> Sorted:
     """The rows in order; with `within`, group by group."""
     if within is None or within.count == 1:
-        return sort_digits(sortable_digits(vectors, descending, na_last), breaks)
+        digits = sortable_digits(vectors, descending, na_last)
+        first = digits[0].column[0]
+        is_spare = vectors[0].dtype is STR and first.dtype == np.int32  # being its ranks
+        return sort_digits(digits, breaks, spare=first if is_spare else None)
     digits = sortable_digits([within.arranged(vector) for vector in vectors], descending, na_last)
     places, flags = sort_digits(digits, breaks, within.offsets)
     return Sorted(within.rows_at(places), flags)

@@ -27,14 +27,18 @@ class Sorted(NamedTuple):
 
 
 def sort_digits(
-    digits: Sequence[Digit], breaks: bool = False, offsets: Positions | None = None
+    digits: Sequence[Digit],
+    breaks: bool = False,
+    offsets: Positions | None = None,
+    spare: Positions | None = None,
 ) -> Sorted:
     """Sorts by the first word, then each run of ties by the next.
 
-    Given `offsets`, it sorts each of their segments of the rows on its own.
+    Given `offsets`, it sorts each of their segments of the rows on its own. `spare` is one of
+    the digits' own columns, which may be overwritten with the order.
     """
     first, *others = split_into_words(digits)
-    order, flags = _sort_word(first, offsets, breaks or bool(others))
+    order, flags = _sort_word(first, offsets, breaks or bool(others), None if others else spare)
     for word in others:
         tied = which(~(flags & np.append(flags[1:], True)))
         if not len(tied):
@@ -46,11 +50,14 @@ def sort_digits(
     return Sorted(order, flags)
 
 
-def _sort_word(word: Sequence[Digit], offsets: Positions | None, breaks: bool) -> Sorted:
+def _sort_word(
+    word: Sequence[Digit], offsets: Positions | None, breaks: bool, spare: Positions | None = None
+) -> Sorted:
     size, key = len(word[0].column[0]), key_of(word)
     if offsets is None and not breaks and size > current.chunk_rows and _native.ascends(key):
         return Sorted(sequence(size), NO_FLAGS)
-    result = Sorted(allocate(size, np.int32), allocate(size, np.bool_) if breaks else NO_FLAGS)
+    order = allocate(size, np.int32) if spare is None else spare
+    result = Sorted(order, allocate(size, np.bool_) if breaks else NO_FLAGS)
     offsets = np.array([0, size], np.int32) if offsets is None else offsets
     _native.sort_rows(key, size_of(word) - 1, offsets, *result)
     return result

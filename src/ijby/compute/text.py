@@ -139,7 +139,10 @@ def codes_in(vector: Vector, levels: Pool) -> Positions:
 
 
 def ranks(vector: Vector) -> Array:
-    """Integers in the order of the text, equal where it is equal, and -1 where it is missing."""
+    """Integers in the order of the text, equal where it is equal, and -1 where it is missing.
+
+    Those of str are a new array.
+    """
     if vector.dtype.kind is Kind.CATEGORY:
         return vector.data
     vector = compact(vector)
