@@ -43,7 +43,8 @@ class Placer {
       for (size_t chunk = 0; chunk < chunks_.count; ++chunk) rows += counts[chunk * stride + slot];
       require(rows <= size_t(offsets[group + 1] - offsets[group]), "a group does not fit");
       const Stretch last = stretches_.back();
-      if (group == 0 || last.groups == members || last.rows + rows > most_rows_) {
+      if (group == 0 || last.groups == members ||
+          size_t(offsets[group + 1] - offsets[last.first]) > most_places_) {
         stretches_.push_back({group});
       }
       ways_[slot] = u32((stretches_.size() - 1) * kMostMembers + stretches_.back().groups++);
@@ -75,8 +76,8 @@ class Placer {
     });
     std::atomic<size_t> taken{0};
     parallel_for(members.empty() ? 0 : chunks_.count, [&](size_t) {
-      const Scratch<u32> cells(most_rows_);
-      const Scratch<u8> room(most_rows_ * sizeof(u64));
+      const Scratch<u32> cells(most_places_);
+      const Scratch<u8> room(most_places_ * sizeof(u64));
       for (size_t s; (s = taken++) < stretches_.size();) {
         if (stretches_[s].groups > 1)
           arrange(moves, stretches_[s], members, cells.data(), room.data());
@@ -91,8 +92,9 @@ class Placer {
 
   // Sends some rows to the `next` free cells of their stretches, and notes there whose they are.
   void deal(const Moves& moves, size_t begin, Out<u32> cells, u32* next, Out<u8> members) const {
-    const auto step = [=, ways = ways_.data(), cells = cells.data() - begin](size_t row, u32 slot) {
-      const u32 way = ways[slot], stretch = way / kMostMembers, cell = cells[row] = next[stretch];
+    const auto step = [=, ways = ways_.data()](size_t row, u32 slot) {
+      const u32 way = ways[slot], stretch = way / kMostMembers, cell = next[stretch];
+      cells[row - begin] = cell;
       next[stretch] += stretch != 0;
       if (!members.empty()) streamed(members.data(), cell) = u8(way);
     };
@@ -106,20 +108,26 @@ class Placer {
 
   void arrange(const Moves& moves, Stretch stretch, In<u8> members, u32* cells, u8* room) const {
     std::array<u32, kMostMembers> next;
-    std::copy_n(&offsets_[stretch.first], stretch.groups, next.begin());
-    const size_t start = next[0], rows = stretch.rows;
+    const In<i32> starts = offsets_.subspan(stretch.first, stretch.groups + 1);
+    const size_t start = size_t(starts[0]), rows = stretch.rows;
+    std::ranges::transform(starts.first(stretch.groups), next.begin(),
+                           [=](i32 at) { return u32(at - start); });
     for (size_t k = 0; k < rows; ++k) cells[k] = next[members[start + k]]++;
-    for_moves(moves, [=]<class T>(const T*, T* __restrict out) {
-      T* __restrict const dealt = reinterpret_cast<T*>(room);
-      std::copy_n(out + start, rows, dealt);
+    for_moves(moves, [=]<class T>(const T*, T* out) {
+      T* __restrict const arranged = reinterpret_cast<T*>(room);
+      const T* __restrict const dealt = out + start;
 #pragma GCC unroll 8
-      for (size_t k = 0; k < rows; ++k) out[cells[k]] = dealt[k];
+      for (size_t k = 0; k < rows; ++k) {
+        prefetch(dealt + k, 2048);
+        arranged[cells[k]] = dealt[k];
+      }
+      std::copy_n(arranged, starts.back() - starts[0], out + start);
     });
   }
 
   const Labels& labels_;
   In<i32> offsets_;
-  size_t most_rows_ = 2 * chunk_rows();  // in a stretch of several groups
+  size_t most_places_ = 2 * chunk_rows();  // in a stretch of several groups
   Chunks chunks_;
   std::vector<u32> ways_;  // for each slot, its stretch and which of the members it is
   std::vector<std::vector<u32>> cursors_;
