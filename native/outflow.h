@@ -9,12 +9,46 @@
 
 namespace ijby {
 
+constexpr size_t kLineBytes = 64;
+
+inline size_t bytes_before_line(const void* address) {
+  return (0 - reinterpret_cast<std::uintptr_t>(address)) % kLineBytes;
+}
+
+// Requires: a line starts at `to`, and await_sent follows before another thread reads it.
+inline void send_line(const void* from, void* to) {
+#ifdef IJBY_SSE2
+  for (size_t k = 0; k < kLineBytes / sizeof(__m128i); ++k) {
+    _mm_stream_si128(static_cast<__m128i*>(to) + k,
+                     _mm_loadu_si128(static_cast<const __m128i*>(from) + k));
+  }
+#else
+  std::memcpy(to, from, kLineBytes);
+#endif
+}
+
+inline void await_sent() {
+#ifdef IJBY_SSE2
+  _mm_sfence();
+#endif
+}
+
+inline void send_bytes(const u8* from, size_t size, u8* to) {
+  size_t at = std::min(size, bytes_before_line(to));
+  std::copy_n(from, at, to);
+  for (; at + kLineBytes <= size; at += kLineBytes) {
+    prefetch(from + at, 4096);
+    send_line(from + at, to + at);
+  }
+  std::copy_n(from + at, size - at, to + at);
+  await_sent();
+}
+
 // Takes blocks of up to kBlockRows values, and sends them on to `out` in whole lines.
 template <class T>
 class Outflow {
  public:
-  explicit Outflow(T* out)
-      : out_(out), head_((0 - reinterpret_cast<std::uintptr_t>(out)) % kLineBytes / sizeof(T)) {}
+  explicit Outflow(T* out) : out_(out), head_(bytes_before_line(out) / sizeof(T)) {}
 
   // Where the next block goes, and how many values have been taken.
   T* room() { return held_ + count_; }
@@ -33,24 +67,11 @@ class Outflow {
 
   void finish() {
     std::copy_n(held_, count_, out_ + sent_);
-#ifdef IJBY_SSE2
-    _mm_sfence();
-#endif
+    await_sent();
   }
 
  private:
-  static constexpr size_t kLineBytes = 64, kLine = kLineBytes / sizeof(T);
-
-  static void send_line(const T* from, T* to) {
-#ifdef IJBY_SSE2
-    for (size_t k = 0; k < kLineBytes / sizeof(__m128i); ++k) {
-      _mm_stream_si128(reinterpret_cast<__m128i*>(to) + k,
-                       _mm_loadu_si128(reinterpret_cast<const __m128i*>(from) + k));
-    }
-#else
-    std::memcpy(to, from, kLineBytes);
-#endif
-  }
+  static constexpr size_t kLine = kLineBytes / sizeof(T);
 
   T* out_;
   size_t head_;  // the values before the first whole line, until they are sent

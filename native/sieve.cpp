@@ -11,6 +11,12 @@
 #include "outflow.h"
 #include "scratch.h"
 
+// Sanitized builds leave it out, so that the loop for other processors is tested too.
+#if defined(__GNUC__) && defined(__x86_64__) && defined(__linux__) && !defined(__SANITIZE_ADDRESS__)
+#define IJBY_COMPRESSES
+#include <immintrin.h>
+#endif
+
 namespace ijby {
 namespace {
 
@@ -148,18 +154,47 @@ IJBY_WIDE void copy_set(const u8* bits, const T* values, Out<T> out) {
   }
 }
 
-// The same, for a result that would not stay in the cache.
+#ifdef IJBY_COMPRESSES
+// Copies those of a block's values whose bits are set, a line at a time, and returns their count.
+template <class T>
+[[gnu::target("avx512vbmi2,avx512bw,popcnt")]] size_t compress(const u8* bits, const T* values,
+                                                               T* out) {
+  constexpr size_t kLine = 64 / sizeof(T);
+  size_t count = 0;
+  for (size_t k = 0; k < kBlockRows; k += kLine) {
+    u64 set = 0;
+    std::memcpy(&set, bits + k / 8, kLine / 8);
+    prefetch(values + k, kBytesAhead);
+    const __m512i line = _mm512_loadu_si512(values + k);
+    _mm512_storeu_si512(out + count, sizeof(T) == 1   ? _mm512_maskz_compress_epi8(set, line)
+                                     : sizeof(T) == 2 ? _mm512_maskz_compress_epi16(u32(set), line)
+                                     : sizeof(T) == 4 ? _mm512_maskz_compress_epi32(u16(set), line)
+                                                      : _mm512_maskz_compress_epi64(u8(set), line));
+    count += size_t(__builtin_popcountll(set));
+  }
+  return count;
+}
+#endif
+
+template <class T>
+[[gnu::always_inline]] inline size_t copy_block(const u8* bits, const T* values, T* out) {
+#ifdef IJBY_COMPRESSES
+  if (__builtin_cpu_supports("avx512vbmi2")) return compress(bits, values, out);
+#endif
+  size_t count = 0;
+  for (size_t k = 0; k < kBlockRows; k += 8) {
+    prefetch(values + k, kBytesAhead);
+    count += copy_eight(values + k, bits[k / 8], out + count);
+  }
+  return count;
+}
+
+// As copy_set, for a result that would not stay in the cache.
 template <class T>
 IJBY_WIDE void stream_set(const u8* bits, const T* values, Out<T> out) {
   Outflow<T> flow(out.data());
-  while (out.size() - flow.taken() >= kBlockRows) {
-    T* const room = flow.room();
-    size_t count = 0;
-    for (size_t k = 0; k < kBlockRows; k += 8, values += 8) {
-      prefetch(values, kBytesAhead);
-      count += copy_eight(values, *bits++, room + count);
-    }
-    flow.take(count);
+  for (; out.size() - flow.taken() >= kBlockRows; bits += kBlockRows / 8, values += kBlockRows) {
+    flow.take(copy_block(bits, values, flow.room()));
   }
   flow.finish();
   copy_set(bits, values, out.subspan(flow.taken()));

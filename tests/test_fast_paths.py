@@ -254,3 +254,16 @@ def test_rows_are_placed_in_the_order_of_i(
         for row in rows_of.get(key, [(key, None, None, None, None)] * (nomatch == "na"))
     ]
     assert joined.set(0, "v8", -1)[0, "v8"] == -1
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int16", "int64"])
+def test_long_parts_are_joined_at_any_alignment(dtype):
+    random = np.random.default_rng(0)
+    sizes = [0, 1, 150_001, 63, 4097, 200_000]
+    parts = [random.integers(100, size=size + 3, dtype=dtype)[3:] for size in sizes]
+    joined = np.empty(sum(sizes) + 1, dtype)[1:]
+
+    with override(chunk_rows=100, threads=2):
+        _native.concatenate(parts, joined)
+
+    assert np.array_equal(joined, np.concatenate(parts))
