@@ -19,10 +19,8 @@ ROWS = 4_000_000
 def peak_and_kept(paths, **options) -> tuple[int, int]:
     """Resident bytes, beside the files and what a small read has already taken."""
     script = f"""
-        import ctypes, warnings, pyarrow, pyarrow.compute
+        import warnings, pyarrow, pyarrow.compute
         warnings.simplefilter("ignore")
-        libc = ctypes.CDLL(None)
-        libc.prctl(41, 1, 0, 0, 0)  # no huge pages, which round each array up
         def used(field):
             return next(int(x.split()[1]) for x in open("/proc/self/status") if field in x) * 1024
         def read(**more):
@@ -65,6 +63,28 @@ def test_peak_when_most_columns_prove_to_be_text(usual, odd, share, tmp_path):
         f"a,b,c,d\n{lines(usual, before)}{lines([odd], 1)}{lines(usual, ROWS - before)}"
     )
     assert is_bounded(*peak_and_kept([path]))
+
+
+@on_linux
+@unsanitized
+@pytest.mark.parametrize(("columns", "rows"), [(20, 1_000_000), (200, 100_000)])
+def test_peak_when_many_columns_prove_to_be_text(columns, rows, tmp_path):
+    names, usual, odd = (
+        ",".join(map(cell.format, range(columns))) + "\n" for cell in ("c{}", "1", "x")
+    )
+    before = rows * 93 // 100
+    (path := tmp_path / "wide.csv").write_text(
+        names + usual * before + odd + usual * (rows - before)
+    )
+    assert is_bounded(*peak_and_kept([path]))
+
+
+@on_linux
+@unsanitized
+def test_peak_for_many_small_files(tmp_path):
+    (path := tmp_path / "small.csv").write_text("a,b,c,d\n" + "1,2,3,4\n" * 2000)
+    peak, _ = peak_and_kept([path] * 300)
+    assert is_bounded(peak, 300 * 2000 * 4 * 8)
 
 
 @on_linux

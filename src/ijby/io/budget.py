@@ -20,6 +20,7 @@ _SLIGHT_CHUNKS = 16  # an excess of fewer bytes than they have is not worth a se
 _ROWS_PER_CODE = 4
 _BYTES_PER_CODE = 320
 _CODE_BYTES, _PLAIN_BYTES = 4, 12  # the least that a row of text takes, if no sample foresaw it
+_HUGE_PAGE_ROWS = 1 << 18  # a long column's memory comes in whole pages of so many
 _STRETCHES = 16
 
 
@@ -80,8 +81,9 @@ def withhold_last_rows(plans: Sequence[Plan]) -> None:
     least = held - wide + _CODE_BYTES * len(at_risk)
     excess = (held - _PEAK_TO_RESULT * least) * size
     if excess > _SLIGHT_CHUNKS * settings.current.chunk_bytes:
+        rows = math.ceil(excess / wide) + (_HUGE_PAGE_ROWS if size >= 2 * _HUGE_PAGE_ROWS else 0)
         for _, store in at_risk:
-            store.withheld_from = min(store.withheld_from, size - math.ceil(excess / wide))
+            store.withheld_from = min(store.withheld_from, max(size - rows, 0))
 
 
 def _may_shrink(plan: Plan) -> bool:

@@ -17,7 +17,7 @@ from ijby.io import budget
 from ijby.io.delimited import Cell, DamageError, Fault
 from ijby.io.forms import TEXT, TYPES, Form, Way, Ways, marked
 from ijby.io.layout import WAVE_PIECES, Layout
-from ijby.io.lines import BLANK, LIKELY_MISSING, TYPED_ROWS
+from ijby.io.lines import BLANK, LIKELY_MISSING
 from ijby.io.plans import Plan, Reading
 from ijby.io.stores import Share, Store, Texts
 from ijby.progress import Progress
@@ -55,8 +55,7 @@ class Records:
     def narrow_by_head(self, plans: Sequence[Plan], ways: Ways) -> None:
         """For the plans that have just these `ways`, rules out those that the first rows refuse."""
         layout, typed = self.layout, tuple(way for way in ways if not way.is_text)
-        starts = [row.begin for row in layout.rows[:TYPED_ROWS]]
-        words = [*self._words, *LIKELY_MISSING]
+        starts, words = list(layout.starts), [*self._words, *LIKELY_MISSING]
         found = _native.ways_of_fields(layout.file.native, starts, len(self.fields), typed, words)
         left = cache(lambda bits: marked(ways, bits))
         for plan in plans:

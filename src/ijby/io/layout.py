@@ -1,6 +1,8 @@
 """Where the table in a delimited file starts and ends, and how it is cut into pieces."""
 
 import re
+from array import array
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
@@ -9,7 +11,7 @@ from ijby.errors import InvalidError, shown
 from ijby.io.delimited import NO_MARK, NO_SEPARATOR, DamageError, File
 from ijby.io.footers import FOOTER_LINES, comments_among_rows, find_footer
 from ijby.io.headers import Hints, check_one_header, fitted_header, has_header, unique_names
-from ijby.io.lines import HEAD_BYTES, HEAD_LINES, Heading, Line, Lines
+from ijby.io.lines import HEAD_BYTES, HEAD_LINES, TYPED_ROWS, Heading, Line, Lines
 from ijby.io.separators import with_separator
 from ijby.io.titles import Top, find_top, has_quoted_names, top_at
 from ijby.progress import Progress
@@ -29,7 +31,7 @@ class Layout:
     file: File
     names: list[str] = field(default_factory=list)  # one for each field of a record
     header: list[str] | None = None  # as the file has it
-    rows: list[Line] = field(default_factory=list)  # the first few
+    starts: Sequence[int] = ()  # of the first few rows
     pieces: list[Piece] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)  # lines that have text but are not rows
     doubts: list[str] = field(default_factory=list)
@@ -71,10 +73,11 @@ def find_layout(lines: Lines, hints: Hints) -> Layout:
         file, skipped = file.up_to(footer[0].begin), skipped + footer
         pieces = _cut(file, pieces)
     rows = [row for row in rows if row.fields == width and pieces and row.end <= pieces[-1][1]]
+    starts = array("q", (row.begin for row in rows[:TYPED_ROWS]))
     names = unique_names((header or []) + [""] * (width - len(header or [])))
     notes = comments + [lines.text(line) for line in skipped if not line.is_empty]
     has_quoted_top = is_exact and header is None and hints.header is None
-    return Layout(file, names, header, rows, pieces, notes, doubts, has_quoted_top)
+    return Layout(file, names, header, starts, pieces, notes, doubts, has_quoted_top)
 
 
 def without_comments(layout: Layout, damage: DamageError, nrows: int | None) -> Layout | None:

@@ -1,5 +1,6 @@
 """The memory of a column that is being read, of which each file fills its own rows."""
 
+import mmap
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
@@ -8,7 +9,7 @@ import numpy as np
 
 from ijby import _native, settings
 from ijby.compute.text import coded, every_string
-from ijby.data.arrays import NO_FLAGS, Array, allocate, concatenated, release_freed
+from ijby.data.arrays import NO_FLAGS, Array, allocate, concatenated, copied, release_freed
 from ijby.data.dtypes import STR, DType
 from ijby.data.pool import Pool
 from ijby.data.vector import Vector
@@ -63,8 +64,7 @@ class Store:
                     self._data = NO_FLAGS
                     release_freed(self.size)
                 self._data = allocate(self.size, storage)
-            # Zeros take no memory until they are written, and most columns have no gap.
-            self._mask = np.zeros(self.size * dtype.is_masked, np.bool_)
+            self._mask = _unset_flags(self.size * dtype.is_masked)
         return self._data[rows], self._mask[rows]
 
     def vector(self, shares: list[Share]) -> Vector:
@@ -79,7 +79,14 @@ class Store:
         if dtype is STR:
             return Vector(STR, data, pool=_pool(data, shares))
         has_gaps = dtype.is_masked and any(share.has_gaps for share in shares)
-        return Vector(dtype, data, mask if has_gaps else None)
+        return Vector(dtype, data, copied(mask) if has_gaps else None)
+
+
+def _unset_flags(size: int) -> Array:
+    """They take no memory until they are written, unlike zeros that come from the heap."""
+    if size < mmap.PAGESIZE:
+        return np.zeros(size, np.bool_)
+    return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), np.bool_)
 
 
 class _Part(NamedTuple):
