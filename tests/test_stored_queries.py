@@ -1,6 +1,7 @@
 """A stored table, taken a few rows at a time, answers as the same table in memory does."""
 
 import datetime
+import os
 import pickle
 
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from ledgers import ANY_J, GROUPINGS, IN_ORDER, JOINS, KEYS, REDUCTIONS, ledgers, others, outcome
-from storage import batchings, contents, every_type, is_close, on_disk, saved
+from storage import batchings, contents, every_type, is_close, on_disk, rewrite, saved
 from strategies import TYPES, tables, values
 
 import ijby as dt
@@ -224,3 +225,30 @@ def test_verbose_names_the_method(tmp_path, capsys):
     out = capsys.readouterr().out
     for words in "2 of 4 rows left to read", "merged over batches", "from batches of the key":
         assert words in out
+
+
+@pytest.mark.parametrize("span", [None, [0, 5], [-(2**70), 2**70], [90, 10], [7, 7]])
+def test_the_span_of_a_key_only_guides_a_lookup(span, tmp_path):
+    keys = [key for key in range(10, 400, 3) for _ in range(2)]
+    DataTable(k=keys, row=range(len(keys))).setkey("k").save(path := tmp_path / "t")
+
+    def change(table):
+        assert table["columns"][0]["span"] == [10, 397]
+        table["columns"][0] |= {"span": span} if span else {}
+
+    rewrite(path, change)
+    with override(chunk_rows=2):
+        found = [dt.open(path)[f.k == key]["row"].to_list() for key in range(405)]
+    assert found == [[row for row, k in enumerate(keys) if k == key] for key in range(405)]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs links")
+def test_a_table_opened_through_a_link_is_saved_to_its_folder_without_a_copy(tmp_path):
+    DataTable(v=range(5000)).save(path := tmp_path / "t")
+    (link := tmp_path / "link").symlink_to("t")
+    files = sorted(path.glob("*.segment"))
+
+    dt.open(link).save(path)
+
+    assert sorted(path.glob("*.segment")) == files
+    assert dt.open(path)["v"].to_list() == list(range(5000))

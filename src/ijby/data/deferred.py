@@ -40,6 +40,10 @@ class Source(Protocol):
     def may_have_gaps(self) -> bool: ...
     @property
     def cells(self) -> Cells: ...
+    @property
+    def span(self) -> tuple[int, int] | None:
+        """Its first and last cells, if they are known without reading them. It is only a hint."""
+
     def __len__(self) -> int: ...
     def read(self, start: int, stop: int) -> Vector: ...
     def take(self, rows: Array) -> Vector:
@@ -120,7 +124,8 @@ class Stored(Deferred):
         the answer is right, whatever the search met on its way there.
         """
         cells, start, stop = self.source.cells, self.start + start, self.start + stop
-        low, step = bisect_left(cells, value, *_guessed(cells, value, start, stop)), 1
+        span = self.source.span if stop - start == len(cells) else None
+        low, step = bisect_left(cells, value, *_guessed(cells, value, start, stop, span)), 1
         while low + step < stop and cells[low + step] == value:
             step *= 2
         high = bisect_right(cells, value, low, min(low + step, stop))
@@ -130,7 +135,9 @@ class Stored(Deferred):
         return low - self.start, high - self.start
 
 
-def _guessed(cells: Cells, value: int | bytes, start: int, stop: int) -> tuple[int, int]:
+def _guessed(
+    cells: Cells, value: int | bytes, start: int, stop: int, span: tuple[int, int] | None
+) -> tuple[int, int]:
     """A part of a long range that has the first cell not below the value, or else the whole range.
 
     Where integers are evenly spread, as ids and times often are, this reads a few pages in place
@@ -138,15 +145,18 @@ def _guessed(cells: Cells, value: int | bytes, start: int, stop: int) -> tuple[i
     """
     if isinstance(value, bytes) or stop - start <= current.chunk_rows * 16:
         return start, stop
-    least, most = cells[start], cells[stop - 1]
+    least, most = span or (cells[start], cells[stop - 1])
     if not least < value <= most < math.inf:
         return start, stop
-    row, found, reach = start, least, current.chunk_rows // 32 + 1
+    row, found = start, least
     for _ in range(_GUESSES):
         row += (value - min(found, most)) * (stop - 1 - start) // (most - least)
         found = cells[row := min(max(row, start), stop - 1)]
-    low, high = max(row - reach, start), min(row + reach, stop - 1)
-    return (low, high) if cells[low] < value <= cells[high] else (start, stop)
+    for reach in 64, current.chunk_rows // 32 + 1:
+        low, high = max(row - reach, start), min(row + reach, stop - 1)
+        if cells[low] < value <= cells[high]:
+            return low, high
+    return start, stop
 
 
 class Excerpted(Deferred):

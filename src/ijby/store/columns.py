@@ -52,13 +52,14 @@ class Overlay(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class StoredColumn:
-    """A later overlay wins over an earlier. `folder` is for messages."""
+    """A later overlay wins over an earlier. `folder` is for messages, and `span` is a hint."""
 
     folder: str
     dtype: DType
     extents: tuple[Extent, ...]
     overlays: tuple[Overlay, ...] = ()
     levels: Segment | None = None
+    span: tuple[int, int] | None = None
 
     @staticmethod
     def filled(folder: str, dtype: DType, rows: int, is_missing: bool) -> "StoredColumn":
@@ -150,6 +151,13 @@ class StoredColumn:
     @property
     def cells(self) -> Cells:
         return self if (only := self._only_segment) is None else only.cells
+
+    def found_span(self) -> tuple[int, int] | None:
+        """For one array of integers. They are not checked, so that damage stops no commit."""
+        if not (self.is_one_array and self.dtype.is_masked):
+            return None
+        span = self.cells[0], self.cells[len(self) - 1]
+        return span if type(span[0]) is type(span[1]) is int else None
 
     def __getitem__(self, row: int) -> Any:
         return cell_of(self.read(row, row + 1))

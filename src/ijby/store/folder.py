@@ -16,13 +16,19 @@ _DRAFT = MANIFEST + ".new"
 _NO_SUCH_SYNC = (errno.EINVAL, errno.ENOTSUP, errno.ENOTTY)
 
 
-def located(path: object) -> str:
-    """With links followed, so that a table stays put when one changes, or the current folder."""
+def absolute(path: object) -> str:
+    """Enough for a reader, which maps every file as it opens."""
     if not isinstance(path, str | os.PathLike):
         raise KindError(f"the path of a folder is needed, not {shown(path)}.")
     if not (text := os.fsdecode(path)):
         raise InvalidError("the path is empty. Name the table's folder.")
-    return os.path.realpath(os.path.expanduser(text))
+    text = os.path.expanduser(text)
+    return text if os.path.isabs(text) else os.path.join(os.getcwd(), text)
+
+
+def located(path: object) -> str:
+    """With links followed, so that a table stays put when one changes, or the current folder."""
+    return os.path.realpath(absolute(path))
 
 
 def _is_ours(name: str) -> bool:

@@ -57,8 +57,11 @@ def _head(body: bytes) -> bytes:
 
 
 def encoded(version: Version) -> bytes:
+    columns = {name: {"name": name, **_of_column(c)} for name, c in version.columns.items()}
+    if version.key and (span := version.columns[version.key[0]].found_span()):
+        columns[version.key[0]]["span"] = span
     table = {
-        "columns": [{"name": name, **_of_column(c)} for name, c in version.columns.items()],
+        "columns": list(columns.values()),
         "key": version.key,
         "indices": [{"names": names, **_of_column(c)} for names, c in version.indices.items()],
     }
@@ -179,7 +182,11 @@ def _column(folder: str, entry: Any) -> StoredColumn:
         for rows, values in entry.get("overlays", ())
     )
     levels = _segment(folder, STR, entry["levels"]) if "levels" in entry else None
-    column = StoredColumn(folder, dtype, extents, overlays, levels)
+    span = None
+    if "span" in entry:
+        first, last = span = tuple(entry["span"])
+        _expect(type(first) is type(last) is int and dtype.is_masked)
+    column = StoredColumn(folder, dtype, extents, overlays, levels, span)
     _expect(all(len(rows) == len(values) for rows, values in overlays))
     _expect((levels is None or dtype is CATEGORY) and len(column) <= _MAX_ROWS)
     return column

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 from ijby.data.deferred import Stored
 from ijby.data.frame import Frame
@@ -13,7 +14,7 @@ from ijby.progress import Progress
 from ijby.store.changes import in_column
 from ijby.store.column_writer import check_storable, written
 from ijby.store.columns import StoredColumn
-from ijby.store.folder import Folder, replacing
+from ijby.store.folder import Folder, located, replacing
 from ijby.store.manifest import Version, check_stored_rows, encoded, files_of, read_version
 
 
@@ -128,9 +129,11 @@ def _stored(folder: Folder, frame: Frame) -> Version:
 
     def stored(vector: Vector) -> StoredColumn:
         if isinstance(vector, Stored) and isinstance(source := vector.source, StoredColumn):
-            is_here = source.folder == folder.path and present.issuperset(files_of(source))
-            if is_here and len(vector) == len(source):
+            is_whole = len(vector) == len(source) and present.issuperset(files_of(source))
+            if is_whole and source.folder == folder.path:
                 return source
+            if is_whole and located(source.folder) == folder.path:  # it was opened through a link
+                return replace(source, folder=folder.path)
         return written(folder.path, [vector])
 
     for name, vector in frame.columns.items():

@@ -16,7 +16,7 @@ from ijby.keywords import checks_keywords
 from ijby.query.parse import Query
 from ijby.store import changes
 from ijby.store.columns import StoredColumn
-from ijby.store.folder import located
+from ijby.store.folder import absolute, located
 from ijby.store.manifest import Version, check_stored_rows, read_version
 from ijby.store.writer import Writer
 from ijby.table import DataTable
@@ -149,8 +149,9 @@ def _keyed(path: str, frame: Frame, names: tuple[object, ...]) -> Frame:
 
 def opened(path: Path, mode: str) -> StoredTable:
     check_choice("mode", mode, ("r", "r+"))
-    folder = located(path)
-    return StoredTable(folder, read_version(folder) if mode == "r" else Writer.opening(folder))
+    if mode == "r":
+        return StoredTable(folder := absolute(path), read_version(folder))
+    return StoredTable(folder := located(path), Writer.opening(folder))
 
 
 def created(path: Path, dtypes: Mapping[str, object], nrow: int) -> StoredTable:
