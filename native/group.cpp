@@ -212,14 +212,17 @@ void latest_rows(const Labels& labels, Array times, In<i32> slots, Array probes,
 class Leaders {
  public:
   Leaders() = default;
-  Leaders(size_t slots, size_t n) : n_(n), bars_(slots), all_(slots * n) {
-    std::fill_n(bars_.data(), slots, kWorst);
+  // No word is over `high`.
+  Leaders(size_t slots, size_t n, u64 high)
+      : n_(n), shift_(std::max(int(std::bit_width(high)) - 32, 0)), bars_(slots), all_(slots * n) {
+    std::fill_n(bars_.data(), slots, UINT32_MAX);
     std::fill_n(all_.data(), all_.size(), Entry{kWorst, -1});
   }
 
   // The few rows that pass the bars are picked out first, with no branch, and their slots fetched.
   void offer(size_t first, In<u32> slots, const u64* words) {
-    u64* const bars = bars_.data();
+    u32* const bars = bars_.data();
+    const int shift = shift_;
     std::array<u16, kBlockRows> hopeful;
     size_t count = 0;
     if (bars_.size() > kCachedBars) {
@@ -228,12 +231,15 @@ class Leaders {
 #pragma GCC unroll 4
     for (size_t k = 0; k < slots.size(); ++k) {
       hopeful[count] = u16(k);
-      count += words[k] <= bars[slots[k]];
+      count += words[k] >> shift <= bars[slots[k]];
     }
-    for (const u16 k : In<u16>(hopeful.data(), count)) prefetch(&all_[slots[k] * n_]);
     for (const u16 k : In<u16>(hopeful.data(), count)) {
-      u64& bar = bars[slots[k]];  // which an earlier row of the block may have lowered
-      if (words[k] <= bar) bar = admit(slots[k], {words[k], i32(first + k)});
+      prefetch(&all_[slots[k] * n_]);
+      prefetch(&all_[slots[k] * n_], n_ * sizeof(Entry) - 1);
+    }
+    for (const u16 k : In<u16>(hopeful.data(), count)) {
+      u32& bar = bars[slots[k]];  // which an earlier row of the block may have lowered
+      if (words[k] >> shift <= bar) bar = u32(admit(slots[k], {words[k], i32(first + k)}) >> shift);
     }
   }
 
@@ -247,10 +253,12 @@ class Leaders {
   i32 row(size_t at) const { return all_[at].row; }
 
  private:
+#pragma pack(push, 4)
   struct Entry {
     u64 word;
     i32 row;
   };
+#pragma pack(pop)
   static constexpr u64 kWorst = ~u64{0};
   static constexpr size_t kCachedBars = 1 << 18;
 
@@ -270,20 +278,22 @@ class Leaders {
   }
 
   size_t n_ = 0;
-  // Each last leader's word. Threads do not share it: between distant cores, that costs more than
-  // the rows that it would stop.
-  Scratch<u64> bars_;
+  int shift_ = 0;
+  // The top of each last leader's word. Threads do not share it: between distant cores, that costs
+  // more than the rows that it would stop.
+  Scratch<u32> bars_;
   Scratch<Entry> all_;
 };
 
 // Writes, for each slot, its n rows with the least words, in order, and then -1 if it has fewer.
-void least_rows(const Labels& labels, const Key& key, size_t n, size_t count, Out<i32> rows) {
+void least_rows(const Labels& labels, const Key& key, u64 high, size_t n, size_t count,
+                Out<i32> rows) {
   require(n > 0 && rows.size() == labels.slots * n && rows_of(key) == labels.size(),
           "rows have the wrong length");
   const Chunks chunks(labels.size(), count);
   std::vector<Leaders> parts(chunks.count);
   chunks.run([&](size_t chunk, size_t begin, size_t end) {
-    Leaders mine(labels.slots, n);
+    Leaders mine(labels.slots, n, high);
     std::array<u64, kBlockRows> words;
     for_blocks(labels, begin, end, [&](size_t first, In<u32> slots) {
       pack(key, first, Out<u64>(words.data(), slots.size()));

@@ -267,3 +267,19 @@ def test_long_parts_are_joined_at_any_alignment(dtype):
         _native.concatenate(parts, joined)
 
     assert np.array_equal(joined, np.concatenate(parts))
+
+
+@pytest.mark.parametrize("chunk_rows", [50, 1 << 16])
+def test_leaders_that_differ_only_in_their_low_bits_are_told_apart(chunk_rows):
+    random = np.random.default_rng(0)
+    keys, values = random.integers(20, size=2000), random.integers(1000, size=2000)
+    values[0] = -(2**62)
+
+    with override(chunk_rows=chunk_rows):
+        top = DataTable(k=keys, v=values)[:, {"v": f.v.topn(3)}, by("k")]
+
+    assert top.rows() == [
+        (key, value)
+        for key in dict.fromkeys(keys.tolist())
+        for value in sorted(values[keys == key].tolist(), reverse=True)[:3]
+    ]

@@ -107,7 +107,9 @@ def previous_rows(labels: _Labels, chunks: int, previous: _Array, /) -> None: ..
 def latest_rows(
     labels: _Labels, times: _Array, slots: _Array, probes: _Array, chunks: int, rows: _Array, /
 ) -> None: ...
-def least_rows(labels: _Labels, key: _Key, n: int, chunks: int, rows: _Array, /) -> None: ...
+def least_rows(
+    labels: _Labels, key: _Key, high: int, n: int, chunks: int, rows: _Array, /
+) -> None: ...
 
 # hash.cpp
 def hash_labels(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ijby import _native
-from ijby.compute.digits import key_of, split_into_words
+from ijby.compute.digits import key_of, size_of, split_into_words
 from ijby.compute.groups import Groups, Runs
 from ijby.compute.ordering import sort_rows, sortable_digits
 from ijby.compute.sequences import duplicated
@@ -116,7 +116,8 @@ def first_in_order(
         words = split_into_words(sortable_digits(vectors, descending, na_last))
         if len(words) == 1:
             best = allocate(groups.labels.slots * n, np.int32)
-            _native.least_rows(groups.labels, key_of(words[0]), n, groups.chunks(4 * n), best)
+            key, high = key_of(words[0]), size_of(words[0]) - 1
+            _native.least_rows(groups.labels, key, high, n, groups.chunks(4 * n), best)
             rows = best.reshape(-1, n)
             rows = rows if groups.slot_of is None else rows.take(groups.slot_of, axis=0)
             if not has_gaps(rows.ravel()):
