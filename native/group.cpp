@@ -8,16 +8,12 @@ namespace {
 // Fills the rows [begin, end) of some segments with the entries of those.
 void fill_segments(In<i32> offsets, const Lookups& lookups, size_t begin, size_t end) {
   const auto first = size_t(std::ranges::upper_bound(offsets, i64(begin)) - offsets.begin());
-  for (const auto& lookup : lookups) {
-    visit_width(std::get<0>(lookup).width, [&]<class T>(T) {
-      const T* entry = static_cast<const T*>(std::get<0>(lookup).data) + first - 1;
-      T* const out = static_cast<T*>(std::get<1>(lookup).data);
-      for (size_t row = begin, next = first, stop; row < end; row = stop) {
-        stop = std::min(end, size_t(offsets[next++]));
-        for_streams(row, stop, [=, value = *entry++](size_t k) { out[k] = value; }, out);
-      }
-    });
-  }
+  for_moves(lookups, [=]<class T>(const T* entries, T* out) {
+    for (size_t row = begin, next = first, stop; row < end; row = stop, ++next) {
+      stop = std::min(end, size_t(offsets[next]));
+      for_streams(row, stop, [=, value = entries[next - 1]](size_t k) { out[k] = value; }, out);
+    }
+  });
 }
 
 // out[row] = table[the row's slot], for each table.

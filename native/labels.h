@@ -58,8 +58,21 @@ void for_rows(const Labels& labels, size_t begin, size_t end, Fn fn, T*... outs)
   });
 }
 
-// Tables that have an entry for each slot, and for each the array that takes its entries.
-using Lookups = std::vector<std::tuple<Array, OutArray>>;
+// Arrays, each with the one that takes its values.
+using Moves = std::vector<std::tuple<Array, OutArray>>;
+
+// Runs fn(from, to) for each, with pointers to the unsigned type of its width.
+template <class Fn>
+void for_moves(const Moves& moves, Fn fn) {
+  for (const auto& move : moves) {
+    visit_width(std::get<0>(move).width, [&]<class T>(T) {
+      fn(static_cast<const T*>(std::get<0>(move).data), static_cast<T*>(std::get<1>(move).data));
+    });
+  }
+}
+
+// Moves from tables that have an entry for each slot.
+using Lookups = Moves;
 
 inline void check_lookups(const Lookups& lookups, const Labels& labels, size_t rows) {
   for (const auto& [table, out] : lookups) {
@@ -70,17 +83,14 @@ inline void check_lookups(const Lookups& lookups, const Labels& labels, size_t r
 
 // Writes the entries of some slots, from row `first` on.
 inline void look_up_block(const Lookups& lookups, size_t first, In<u32> slots) {
-  for (const auto& lookup : lookups) {
-    visit_width(std::get<0>(lookup).width, [&]<class T>(T) {
-      const T* const from = static_cast<const T*>(std::get<0>(lookup).data);
-      T* __restrict const to = static_cast<T*>(std::get<1>(lookup).data) + first;
-      const u32* const at = slots.data();
-      const size_t size = slots.size();
-      prefetch_stream(to, size);
+  for_moves(lookups, [=]<class T>(const T* from, T* out) {
+    T* __restrict const to = out + first;
+    const u32* const at = slots.data();
+    const size_t size = slots.size();
+    prefetch_stream(to, size);
 #pragma GCC unroll 8
-      for (size_t k = 0; k < size; ++k) to[k] = from[at[k]];
-    });
-  }
+    for (size_t k = 0; k < size; ++k) to[k] = from[at[k]];
+  });
 }
 
 }  // namespace ijby

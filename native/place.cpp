@@ -10,20 +10,8 @@
 namespace ijby {
 namespace {
 
-// Arrays, each with the one that takes its values.
-using Moves = std::vector<std::tuple<Array, OutArray>>;
-
 constexpr size_t kDealtRows = 64 * kBlockRows;  // whose cells stay in a cache for every array
 constexpr size_t kMostMembers = 256;
-
-template <class Fn>
-void for_moves(const Moves& moves, Fn fn) {
-  for (const auto& move : moves) {
-    visit_width(std::get<0>(move).width, [&]<class T>(T) {
-      fn(static_cast<const T*>(std::get<0>(move).data), static_cast<T*>(std::get<1>(move).data));
-    });
-  }
-}
 
 class Placer {
  public:

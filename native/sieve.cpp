@@ -22,8 +22,6 @@ namespace {
 
 // A column, one of Python's six comparisons, and one value of the column's type. Missing fails.
 using Test = std::tuple<Column, std::string_view, Array>;
-// Arrays, each with the one that takes its values which pass.
-using Moves = std::vector<std::tuple<Array, OutArray>>;
 
 struct Differs {
   template <class T>
@@ -350,14 +348,10 @@ class Sieve {
   // Fills the places from `begin` to `end` with what passes in a chunk.
   void move(const Moves& moves, size_t chunk, size_t begin, size_t end) const {
     const size_t first = chunks_.start(chunk);
-    for (const auto& each : moves) {
-      visit_width(std::get<0>(each).width, [&]<class T>(T) {
-        const T* values = static_cast<const T*>(std::get<0>(each).data);
-        const Out<T> out(static_cast<T*>(std::get<1>(each).data) + begin, end - begin);
-        const auto fill = chunks_.count > kCachedChunks ? stream_set<T> : copy_set<T>;
-        fill(bits_from(first), values + kWordRows * first, out);
-      });
-    }
+    for_moves(moves, [&]<class T>(const T* values, T* out) {
+      const auto fill = chunks_.count > kCachedChunks ? stream_set<T> : copy_set<T>;
+      fill(bits_from(first), values + kWordRows * first, Out<T>(out + begin, end - begin));
+    });
   }
 
   void move(const Moves& moves, size_t chunk) const {

@@ -132,6 +132,23 @@ def test_what_explodes_is_refused_before_it_allocates():
     assert output_of(script) == ["True"] * 6
 
 
+@on_linux
+@unsanitized
+def test_a_header_in_mid_file_frees_the_numbers_that_were_read_before_it(tmp_path):
+    path = tmp_path / "joined.csv"
+    path.write_bytes((b"a,b,c,d\n" + b"1,2,3,4\n" * 4_400_000) * 2)
+    script = f"""
+        import pyarrow
+        def used(field):
+            return next(int(x.split()[1]) for x in open("/proc/self/status") if field in x) * 1024
+        before = used("VmRSS") + {path.stat().st_size}
+        with dt.settings.override(threads=2):
+            table = dt.fread({str(path)!r}, header=True)
+        print(table[4_400_000, "d"], used("VmHWM") - before < 1.5 * 4 * table.ncol * table.nrow)
+    """
+    assert " ".join(output_of(script)) == "d True"
+
+
 @unsanitized
 def test_a_column_holds_over_two_gigabytes_of_text():
     count, size = 2_100, 1 << 20

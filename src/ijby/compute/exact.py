@@ -10,7 +10,14 @@ from ijby.data import dtypes
 from ijby.data.arrays import Array, Mask, check_rows, concatenated, copied, either, filled, sequence
 from ijby.data.arrow import to_arrow
 from ijby.data.dtypes import FLOAT64, INT64, NANOSECONDS, NUMBERS, OBJECT, STR, UINT64, DType, Kind
-from ijby.data.python import from_objects, inexact_in_float, item, present_among, to_list
+from ijby.data.python import (
+    from_objects,
+    inexact_in_float,
+    item,
+    present_among,
+    text_objects,
+    to_list,
+)
 from ijby.data.vector import Vector
 from ijby.errors import InvalidError, KindError, shown
 
@@ -77,6 +84,8 @@ def exactly(vector: Vector, dtype: DType) -> tuple[Vector, Mask | None]:
         return vector, None
     if vector.is_untyped():
         return blank(dtype, len(vector)), None
+    if dtype is OBJECT and vector.dtype.is_text:
+        return Vector(OBJECT, text_objects(vector)), None
     if dtype is OBJECT:
         return from_objects(to_list(vector)), None
     if dtype.is_text:

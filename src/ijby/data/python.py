@@ -336,7 +336,9 @@ def to_list(vector: Vector) -> list[Any]:
     """Python's values, with None for missing. Python's times stop at microseconds."""
     dtype = vector.dtype
     if dtype.is_text:
-        return to_numpy(vector).tolist() if _repeats(vector) else vector.pool.decode(vector.data)
+        return (
+            text_objects(vector).tolist() if _repeats(vector) else vector.pool.decode(vector.data)
+        )
     if dtype.kind is Kind.CARRIED:
         return list(to_arrow(vector).to_pylist())
     if dtype.is_temporal:
@@ -359,6 +361,13 @@ def item(vector: Vector, row: int = 0) -> Any:
 
 def _repeats(vector: Vector) -> bool:
     return len(vector.pool) < len(vector)
+
+
+def text_objects(vector: Vector) -> Array:
+    """A new array of str and None. Where strings repeat, rows that have one code share one str."""
+    if _repeats(vector):
+        return np.array([*vector.pool.decode(), None], object)[vector.data]
+    return np.fromiter(vector.pool.decode(vector.data), object, len(vector))
 
 
 def check_not_nat(vector: Vector, target: str) -> None:
@@ -412,8 +421,8 @@ def to_numpy(vector: Vector, has_missing: bool | None = None) -> Array:
     dtype = vector.dtype
     if has_missing is None:
         has_missing = dtype.is_whole and vector.missing() is not None
-    if dtype.is_text and _repeats(vector):
-        array = np.array([*vector.pool.decode(), None], object)[vector.data]
+    if dtype.is_text:
+        array = text_objects(vector)
     elif dtype.is_coded or dtype.kind is Kind.TIME:
         array = np.fromiter(to_list(vector), object, len(vector))
     elif dtype.is_temporal:

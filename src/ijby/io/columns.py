@@ -106,12 +106,14 @@ class Records:
         assert store is not None
         if texts is None:
             plan.may_have_gaps = sample.shares[0].has_gaps
-            plan.may_repeat = values.itemsize < 8 or budget.may_repeat(values, store.size)
+            if plan.may_be_text and values.itemsize == 8:
+                plan.may_repeat = budget.may_repeat(values, store.size)
             if plan.may_be_text and budget.may_stay_in_doubt(sample):
                 store.withheld_from = 0
         elif texts.are_distinct:
             if budget.has_too_many(sample.values, len(texts.sizes), most_codes):
                 plan.ways = plan.ways[1:]
+            # Beside narrow codes, numbers that were already stored would break the bound.
             elif store.size == self.count and store.is_unwritten:
                 plan.strings = budget.most_strings(values)
 

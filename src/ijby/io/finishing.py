@@ -5,8 +5,8 @@ import numpy as np
 from ijby.compute.cast import astype
 from ijby.compute.convert import as_typed_vector
 from ijby.compute.text import as_category, every_string
-from ijby.data.dtypes import CATEGORY, OBJECT, STR, DType
-from ijby.data.python import item, to_list
+from ijby.data.dtypes import CATEGORY, STR, DType
+from ijby.data.python import item
 from ijby.data.vector import Vector
 from ijby.errors import InvalidError, shown
 from ijby.io.plans import Plan, Reading
@@ -28,19 +28,14 @@ def finished(plan: Plan, reading: Reading, na_is_text: bool, first_row: int = 0)
         levels = as_category(every_string(vector.pool))
         recode(vector.data, levels.data)
         return levels.like(vector.data)
-    if dtype is OBJECT:
-        return _as_objects(vector)
     if dtype.is_temporal and vector.data.dtype == dtype.storage == np.int64:
-        for start, stop in _chunks(vector):  # a change of unit or zone, which needs no new room
+        # A change of unit or zone, which needs no new room.
+        for start in range(0, len(vector), current.chunk_rows):
+            stop = min(start + current.chunk_rows, len(vector))
             part = _converted(vector.read(start, stop), dtype, plan.name, first_row + start)
             vector.data[start:stop] = part.data
         return Vector(dtype, vector.data, vector.mask)
     return _converted(vector, dtype, plan.name, first_row)
-
-
-def _chunks(vector: Vector) -> list[tuple[int, int]]:
-    size, step = len(vector), current.chunk_rows
-    return [(start, min(start + step, size)) for start in range(0, size, step)]
 
 
 def _with_words_settled(vector: Vector, na_is_text: bool) -> Vector:
@@ -49,16 +44,6 @@ def _with_words_settled(vector: Vector, na_is_text: bool) -> Vector:
         pool, (code,) = pool.including([NA], keep_distinct=False)
     np.putmask(vector.data, vector.data == WORD, code)
     return Vector(STR, vector.data, pool=pool)
-
-
-def _as_objects(vector: Vector) -> Vector:
-    """Rows that have one code share one str."""
-    objects = np.empty(len(vector), object)
-    shared = np.array([*vector.pool.decode(), None], object) if vector.pool.distinct else None
-    for start, stop in _chunks(vector):
-        part = vector.read(start, stop)
-        objects[start:stop] = to_list(part) if shared is None else shared[part.data]
-    return Vector(OBJECT, objects)
 
 
 def _converted(vector: Vector, dtype: DType, column: str, first_row: int) -> Vector:

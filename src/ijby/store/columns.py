@@ -115,8 +115,6 @@ class StoredColumn:
     def read(self, start: int, stop: int) -> Vector:
         if start == stop:
             return self._typed(blank(stored_type(self.dtype), 0))
-        if (only := self._only_segment) is not None:
-            return self._typed(only.read(start, stop))
         vector = read_across(self._ends, start, stop, lambda at, a, b: self.extents[at].read(a, b))
         for overlay in self.overlays:
             low, high = overlay.within(start, stop)

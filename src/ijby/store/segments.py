@@ -14,6 +14,7 @@ import numpy as np
 from ijby.compute.digits import integer_range
 from ijby.compute.exact import blank, concat
 from ijby.compute.grouping import find_groups
+from ijby.compute.text import compact
 from ijby.data.arrays import Array, Mask, gather, sequence
 from ijby.data.arrow import pool_to_arrow
 from ijby.data.deferred import Cells
@@ -51,6 +52,8 @@ def read_across(
     ends: Sequence[int], start: int, stop: int, read: Callable[[int, int, int], Vector]
 ) -> Vector:
     """Some rows of parts that lie end to end, given `read(part, start, stop)` within one."""
+    if len(ends) == 1:
+        return read(0, start, stop)
     vectors, at = [], bisect_right(ends, start)
     while start < stop:
         first, end = ends[at - 1] if at else 0, min(ends[at], stop)
@@ -121,8 +124,6 @@ class Segment:
         return bool((self._directory[:, Entry._fields.index("mask")] >= 0).any())
 
     def read(self, start: int, stop: int) -> Vector:
-        if self.pieces == 1:
-            return self._piece(0).read(start, stop)
         return read_across(self._ends, start, stop, lambda at, a, b: self._piece(at).read(a, b))
 
     def take(self, rows: Array) -> Vector:
@@ -216,8 +217,7 @@ class _Piece:
         unchecked = Pool(self._offsets, self._text, False)
         if len(codes) <= _FEW_STRINGS:
             self._pages.check_strings(*unchecked.strings, codes)
-            own = [-1 if code < 0 else row for row, code in enumerate(codes.tolist())]
-            return Vector(STR, np.array(own, np.int32), pool=unchecked.take(codes))
+            return compact(Vector(STR, codes, pool=unchecked))
         groups = find_groups([Vector.of(codes)])
         used = gather(codes, groups.firsts)
         self._pages.check_strings(*unchecked.strings, used)
