@@ -16,27 +16,59 @@ constexpr size_t kPhoneDigits = 7;
 
 inline bool has_leading_zero(Cell digits) { return (digits.size() > 1) && digits[0] == '0'; }
 
+// Takes what follows an e.
+inline bool take_exponent(Cursor& text, i64& exponent) {
+  const char sign = text.sign();
+  u64 power = 0;
+  if (text.digits(power).size() - 1 >= 9) return false;
+  exponent = sign == '-' ? -i64(power) : i64(power);
+  return true;
+}
+
+// For an integer that was asked for, after its sign. Libraries with no missing integers write 7.0,
+// and R writes 1e+05. Just three zeros after the mark might make a thousand, and are refused.
+IJBY_RARE inline bool parse_whole(Cursor text, const Rules& rules, u64& number) {
+  const Cell whole = text.digits(number);
+  const Cell fraction = text.take(rules.dec()) ? text.digits(number) : Cell();
+  if (whole.size() + fraction.size() == 0 || (fraction == "000" && text.done())) return false;
+  i64 places = 0;
+  if ((text.take('e') || text.take('E')) && !take_exponent(text, places)) return false;
+  places += i64(whole.size());
+  number = 0;
+  const auto append = [&](char digit) {
+    if (places-- <= 0) return digit == '0';
+    const u64 units = u64(digit - '0');
+    return number <= (UINT64_MAX - units) / 10 && (number = number * 10 + units, true);
+  };
+  bool fits = std::ranges::all_of(whole, append) && std::ranges::all_of(fraction, append);
+  while (fits && number != 0 && places > 0) fits = append('0');
+  return fits && text.done();
+}
+
 inline bool parse_int(Cell cell, const Rules& rules, i64& value) {
   Cursor text(cell);
   const char sign = text.sign();
+  const Cursor after_sign = text;
   u64 number = 0;
-  Cell digits = text.digits(number);
-  // Libraries with no missing integers write 7.0. A third zero might be a thousand.
-  if (rules.asked && text.take(rules.dec()) && text.take('0')) text.take('0');
-  if (digits.empty() || !text.done()) return false;
+  const Cell digits = text.digits(number);
+  if (digits.size() - 1 >= 19 || !text.done()) {
+    u64 exact = 0;
+    if (!rules.asked || !parse_whole(after_sign, rules, exact)) return false;
+    number = exact;
+  }
   const bool is_label = has_leading_zero(digits) || (sign == '+' && digits.size() >= kPhoneDigits);
-  if (is_label && !rules.asked) return false;
-  while (has_leading_zero(digits)) digits.remove_prefix(1);
   value = i64(sign == '-' ? 0 - number : number);
-  return digits.size() <= 19 && number <= u64(INT64_MAX) + (sign == '-');
+  return (rules.asked || !is_label) && number <= u64(INT64_MAX) + (sign == '-');
 }
 
-// Only digits, and perhaps .0 as for parse_int. It is never guessed.
-inline bool parse_unsigned(Cell cell, const Rules&, u64& value) {
-  if (cell.ends_with(".0")) cell.remove_suffix(2);
-  const char* const end = cell.data() + cell.size();
-  const auto [stop, error] = std::from_chars(cell.data(), end, value);
-  return stop == end && error == std::errc();
+// It is never guessed.
+inline bool parse_unsigned(Cell cell, const Rules& rules, u64& value) {
+  Cursor text(cell);
+  const char sign = text.sign();
+  const Cursor after_sign = text;
+  value = 0;
+  const bool is_plain = text.digits(value).size() - 1 < 19 && text.done();
+  return (is_plain || parse_whole(after_sign, rules, value)) && (sign != '-' || value == 0);
 }
 
 // Whether `value`, printed in its shortest form or to as many digits, gives `digits` back.
@@ -109,11 +141,8 @@ inline bool parse_float(Cell cell, const Rules& rules, double& value) {
   }
   i64 exponent = 0;
   if (text.take('e') || text.take('E')) {
-    const char direction = text.sign();
-    if (!direction && fraction.empty() && whole.size() > 1 && !rules.asked) return false;  // 231E04
-    u64 power = 0;
-    if (text.digits(power).size() - 1 >= 9) return false;
-    exponent = direction == '-' ? -i64(power) : i64(power);
+    const bool is_label = !Cursor(text).sign() && fraction.empty() && whole.size() > 1;  // 231E04
+    if ((is_label && !rules.asked) || !take_exponent(text, exponent)) return false;
   }
   if (!text.done()) return false;
   if (i64 integer;

@@ -5,6 +5,7 @@
 
 #include "csv.h"
 #include "csv_dictionary.h"
+#include "csv_levels.h"
 #include "csv_short.h"
 #include "csv_values.h"
 
@@ -15,7 +16,8 @@ namespace ijby::csv {
 //           it is empty: floats become NaN. Numbers may be narrower than their form.
 //   Plain:  `data` and `places` take each row's size and place, for copy_fields.
 //   Coded:  `data` takes codes of any width that serves `sizes`, and `sizes` and `places` the
-//   distinct texts, if they have room.
+//           distinct texts, if they have room.
+//   Levels: `data` takes the codes that `levels` gives.
 // In text, `data` is kEmpty or kWord where a bare field is empty or is a word for missing.
 // If `data` is empty, the fields are only tallied. Coded text cannot be. For values it may also be
 // short, and then a block of rows that it does not wholly hold is only tallied.
@@ -26,6 +28,7 @@ struct Target {
   Out<u8> mask;
   Out<i32> sizes;
   Out<i64> places;
+  Levels* levels;
 
   bool holds(const Block& block) const { return block.first_row + block.rows <= data.size; }
 };
@@ -34,17 +37,17 @@ struct Target {
 
 template <>
 struct ijby::FromTuple<ijby::csv::Target> {
-  using Parts = std::tuple<size_t, csv::Way, OutArray, Out<u8>, Out<i32>, Out<i64>>;
+  using Parts = std::tuple<size_t, csv::Way, OutArray, Out<u8>, Out<i32>, Out<i64>,
+                           std::optional<csv::Levels*>>;
   static csv::Target make(size_t field, csv::Way way, OutArray data, Out<u8> mask, Out<i32> sizes,
-                          Out<i64> places) {
-    return {field, std::move(way), data, mask, sizes, places};
+                          Out<i64> places, std::optional<csv::Levels*> levels) {
+    return {field, std::move(way), data, mask, sizes, places, levels.value_or(nullptr)};
   }
 };
 
 namespace ijby::csv {
 namespace {
 
-constexpr i32 kEmpty = -1, kWord = -2;
 constexpr size_t kNever = SIZE_MAX;
 
 // What was met in a column: a cell that its way refused, evidence on its style, and counts of
@@ -161,7 +164,8 @@ class Reader {
 
   Tally convert(Block block, const Target& target, Dictionary& dictionary) {
     if (target.way.form == Form::Coded) return code_text(block, target, dictionary);
-    if (target.way.form == Form::Plain) return locate_text(block, target);
+    if (target.levels) return code_levels(block, target);
+    if (target.way.form >= Form::Plain) return locate_text(block, target);
     return visit_parser(target.way.form,
                         [&](auto parse) { return convert_values(block, target, parse); });
   }
@@ -248,6 +252,21 @@ class Reader {
       std::tie(sizes[row], places[row]) = locate(file_, text, quoted);
       return true;
     });
+  }
+
+  IJBY_LOOP Tally code_levels(Block block, const Target& target) const {
+    i32* const codes = &target.data.as<i32>()[block.first_row];
+    std::array<Levels::Written, kMostBlockRows> texts;
+    std::array<i32, kMostBlockRows> rows, found;
+    size_t count = 0;
+    const Tally tally = for_texts(block, codes, [&](size_t row, Cell text, bool quoted) {
+      const auto [size, place] = locate(file_, text, quoted);
+      texts[count] = {text.data(), size, bool(place & 1)}, rows[count++] = i32(row);
+      return true;
+    });
+    target.levels->encode({texts.data(), count}, found.data());
+    for (size_t k = 0; k < count; ++k) codes[rows[k]] = found[k];
+    return tally;
   }
 
   // Texts are compared with their quotes still doubled, so a bare one with a quote is refused.
@@ -338,10 +357,13 @@ std::optional<size_t> merge_codes(const File& file, Out<Reader> readers, In<Shar
 
 void check_target(const Target& target, size_t fields, size_t rows) {
   const Form form = target.way.form;
-  const size_t size = target.data.size, texts = form == Form::Plain ? size : target.sizes.size();
-  const bool may_be_short = form == Form::Plain ? size == 0 : form != Form::Coded;
+  const size_t size = target.data.size;
+  const size_t texts = form >= Form::Plain && !target.levels ? size : target.sizes.size();
+  const bool may_be_short = form < Form::Coded || (form >= Form::Plain && size == 0);
   require(target.field < fields && (may_be_short || size == rows) && target.places.size() >= texts,
           "a target does not fit the records");
+  require(!target.levels || (size == rows && target.levels->has_room_for(rows)),
+          "the levels do not fit the records");
 }
 
 // One pass that fills the targets from `rows` records of `fields` fields, a few pieces at a time.

@@ -24,7 +24,8 @@ enum class Form {
   DurationNs,
   Unsigned,
   Coded,
-  Plain
+  Plain,
+  Levels
 };
 
 struct Way {
@@ -63,7 +64,7 @@ auto visit_parser(Form form, Fn&& fn) {
     case Form::Float:
       return fn(Parser<double, parse_number<double, parse_float>, true>{});
     case Form::Unsigned:
-      return fn(Parser<u64, parse_unsigned>{});
+      return fn(Parser<u64, parse_number<u64, parse_unsigned>>{});
     case Form::Date:
       return fn(Parser<i32, parse_date>{});
     case Form::Time:

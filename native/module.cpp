@@ -5,6 +5,7 @@
 namespace ijby {
 
 void bind_checksum(nb::module_&);
+void bind_csv_levels(nb::module_&);
 void bind_csv_read(nb::module_&);
 void bind_csv_split(nb::module_&);
 void bind_csv_write(nb::module_&);
@@ -48,6 +49,7 @@ NB_MODULE(_native, module) {
     return result;
   });
   bind_checksum(module);
+  bind_csv_levels(module);
   bind_csv_read(module);
   bind_csv_split(module);
   bind_csv_write(module);

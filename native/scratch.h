@@ -42,4 +42,26 @@ class Scratch {
   size_t size_;
 };
 
+// For cells that are used at random, where small pages would each miss the cache of addresses.
+template <class T>
+struct InHugePages : std::allocator<T> {
+  static constexpr size_t kPage = 1 << 21;
+  template <class U>
+  struct rebind {
+    using other = InHugePages<U>;
+  };
+
+  static std::align_val_t alignment(size_t size) {
+    return std::align_val_t(size * sizeof(T) < kPage ? alignof(std::max_align_t) : kPage);
+  }
+  T* allocate(size_t size) {
+    void* const cells = operator new(size * sizeof(T), alignment(size));
+#ifdef MADV_HUGEPAGE
+    if (size * sizeof(T) >= kPage) madvise(cells, size * sizeof(T), MADV_HUGEPAGE);
+#endif
+    return static_cast<T*>(cells);
+  }
+  void deallocate(T* cells, size_t size) { operator delete(cells, alignment(size)); }
+};
+
 }  // namespace ijby

@@ -99,11 +99,26 @@ def test_peak_when_the_last_of_many_files_has_text(tmp_path):
 @unsanitized
 @pytest.mark.parametrize(
     ("cell", "distinct", "dtype"),
-    [("k{}", 80_000, "category"), ("k{}", 1000, "object"), ("{}.0", ROWS, "uint64")],
+    [
+        *[("k{}", levels, "category") for levels in (80_000, ROWS // 4, ROWS)],
+        ("k{}", 1000, "object"),
+        ("{}.0", ROWS, "uint64"),
+        ("+{}e3", ROWS, "uint64"),
+    ],
 )
 def test_peak_for_a_type_that_is_asked_for(cell, distinct, dtype, tmp_path):
     path, lines = tmp_path / "asked.csv", "".join(map(f"{cell}\n".format, range(distinct)))
     path.write_text("a\n" + lines * (ROWS // distinct))
+    assert is_bounded(*peak_and_kept([path], dtypes=dtype))
+
+
+@on_linux
+@unsanitized
+@pytest.mark.parametrize("dtype", [None, "category"])
+@pytest.mark.parametrize("width", [100, 2000])
+def test_peak_when_long_text_has_a_bare_na(dtype, width, tmp_path):
+    lines = "".join(f"k{row:0{width}}\n" for row in range(40_000_000 // width))
+    (path := tmp_path / "worded.csv").write_text(f"a\nNA\n{lines}")
     assert is_bounded(*peak_and_kept([path], dtypes=dtype))
 
 

@@ -1,10 +1,14 @@
 """Each option of fread overrides a guess."""
 
 from datetime import UTC, datetime, time
+from decimal import Decimal
 from typing import Any
 
+import numpy as np
 import pytest
 from delimited import SMALL, SMALL_COLUMNS, column, read, tiny_pieces
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 import ijby as dt
 
@@ -39,6 +43,32 @@ def test_dtypes(cell: str, dtype: str, value: object):
     assert column([cell, ""], dtypes={"x": dtype}) == (dtype, [value, None])
 
 
+@given(
+    st.from_regex(r"[+-]?[0-9]{1,21}(\.0{0,4}[05]?)?([eE][+-]?[0-2]?[0-9])?", fullmatch=True),
+    st.sampled_from(["int8", "int64", "uint64"]),
+)
+@example("18446744073709551615.0", "uint64")
+@example("1844674407370955161.6e1", "uint64")
+@example("-92233720368547758.08e2", "int64")
+@example("9223372036854775808.0", "int64")
+@example("-0e999999999", "uint64")
+@example("1e+05", "int64")
+def test_an_integer_that_is_asked_for_has_any_exact_spelling(cell: str, dtype: str):
+    number, limits = Decimal(cell), np.iinfo(dtype)
+    fits = limits.min <= number <= limits.max and number == int(number)
+    if fits and not cell.endswith(".000"):
+        assert column([cell], dtypes={"x": dtype}, dec=".") == (dtype, [int(number)])
+    else:
+        with pytest.raises(ValueError, match=f"cannot be read as {dtype}"):
+            column([cell], dtypes={"x": dtype}, dec=".")
+
+
+@pytest.mark.parametrize("dtype", ["int64", "uint64"])
+def test_an_integer_that_is_asked_for_may_have_thousands(dtype: str):
+    assert read("n;t\n1.000;a\n", dtypes={"n": dtype})["n"] == [1000]
+    assert read('n,t\n"1,234,567",a\n', dtypes={"n": dtype})["n"] == [1234567]
+
+
 @pytest.mark.parametrize(
     ("options", "builtin", "message"),
     [
@@ -48,7 +78,7 @@ def test_dtypes(cell: str, dtype: str, value: object):
         ({"drop": 2}, IndexError, "has 2 columns"),
         ({"select": 0, "drop": 1}, ValueError, "both"),
         ({"dtypes": int}, ValueError, "line 2 .* 'bolt' in column 'item'"),
-        ({"dtypes": "uint64"}, ValueError, "row 0 of column 'item' has 'bolt'"),
+        ({"dtypes": "uint64"}, ValueError, "line 2 .* 'bolt' in column 'item'"),
         ({"sep": "::"}, ValueError, "one ASCII character"),
         ({"sep": '"'}, ValueError, "must differ"),
         ({"nrows": -1}, ValueError, "nrows"),

@@ -7,10 +7,9 @@ import numpy as np
 
 from ijby import settings
 from ijby.data.arrays import MAX_ROWS, Array
-from ijby.data.dtypes import CATEGORY
 from ijby.io.forms import Form, Style
 from ijby.io.plans import Plan, Reading
-from ijby.io.stores import WORD
+from ijby.io.shares import WORD
 
 _PEAK_TO_RESULT = 1.45  # the rest is for the threads' own use
 _SLIGHT_CHUNKS = 16  # an excess of fewer bytes than they have is not worth a second pass
@@ -24,18 +23,12 @@ _HUGE_PAGE_ROWS = 1 << 18  # a long column's memory comes in whole pages of so m
 _STRETCHES = 16
 
 
-def most_codes(plans: Sequence[Plan], rows: int) -> dict[str, int]:
+def most_codes(plans: Sequence[Plan], rows: int) -> int:
     """The distinct strings that each column may have, and be coded."""
     texts = sum(plan.ways[0].is_text for plan in plans) or 1
     row_bytes = sum(plan.dtype.storage.itemsize for plan in plans)
     rows_per_code = max(_ROWS_PER_CODE, _BYTES_PER_CODE * texts // row_bytes)
-    return {  # a category must be coded in the end, and to do so later takes far more
-        plan.name: max(
-            rows // (_ROWS_PER_CODE if plan.asked is CATEGORY else rows_per_code),
-            settings.current.chunk_rows // texts,
-        )
-        for plan in plans
-    }
+    return max(rows // rows_per_code, settings.current.chunk_rows // texts)
 
 
 def has_too_many(draws: int, distinct: int, most: int) -> bool:

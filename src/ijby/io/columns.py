@@ -1,7 +1,7 @@
 """Reads records into columns, each in the first way that takes all of its rows."""
 
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import accumulate
@@ -11,6 +11,7 @@ import numpy as np
 
 from ijby import _native, settings
 from ijby.data.arrays import MAX_ROWS, NO_FLAGS, Array, allocate
+from ijby.data.dtypes import CATEGORY
 from ijby.data.pool import NO_CODE, SEED
 from ijby.errors import LimitError, shown
 from ijby.io import budget
@@ -19,7 +20,8 @@ from ijby.io.forms import TEXT, TYPES, Form, Way, Ways, marked
 from ijby.io.layout import WAVE_PIECES, Layout
 from ijby.io.lines import BLANK, LIKELY_MISSING
 from ijby.io.plans import Plan, Reading
-from ijby.io.stores import Share, Store, Texts
+from ijby.io.shares import SPARE_PLACES, Share, Texts
+from ijby.io.stores import Store
 from ijby.progress import Progress
 
 _SAMPLED_PIECES = 16
@@ -36,6 +38,7 @@ class _Target(NamedTuple):
     mask: Array
     sizes: Array
     places: Array
+    levels: "_native.Levels | None"
 
 
 class Records:
@@ -71,7 +74,12 @@ class Records:
         """
         if len(self._pieces) >= _SAMPLED_PIECES and self.count > len(plans):
             self._narrow_by_sample(plans)
-        return self._settle(plans, self.count)
+        readings = self._settle(plans, self.count)
+        for plan in plans:
+            if plan.asked is CATEGORY and plan.store is not None:
+                shares = readings[plan.name].shares
+                shares[0] = plan.store.as_levels(shares[0])
+        return readings
 
     def read_from(self, row: int, plans: Sequence[Plan]) -> None:
         """Stores at least the table's rows from `row` on, in each plan's way, which is settled."""
@@ -98,7 +106,7 @@ class Records:
             plan.ways, plan.stopped_by = trial.ways, trial.stopped_by
             if trial.store is not None:
                 values, _ = trial.store.room(trial.dtype, trial.storage, sample.rows)
-                self._foresee(plan, readings[plan.name], values, most_codes[plan.name])
+                self._foresee(plan, readings[plan.name], values, most_codes)
 
     def _foresee(self, plan: Plan, sample: Reading, values: Array, most_codes: int) -> None:
         """Notes what a sample's values, or their codes, tell of the room that a column needs."""
@@ -125,10 +133,10 @@ class Records:
             readings |= self._attempt(unread, budget.most_codes(plans, rows))
         return readings
 
-    def _attempt(self, plans: Sequence[Plan], most_codes: Mapping[str, int]) -> dict[str, Reading]:
+    def _attempt(self, plans: Sequence[Plan], most_codes: int) -> dict[str, Reading]:
         """One pass. A plan whose way is refused gives no column, and loses that way."""
         file, readings = self.layout.file, {}
-        targets = [self._target(plan, most_codes[plan.name]) for plan in plans]
+        targets = [self._target(plan, most_codes) for plan in plans]
         reader = self._filling(targets)
         for at in reversed(range(len(plans))):
             plan, target = plans[at], targets.pop()
@@ -136,7 +144,7 @@ class Records:
             if refused is not None:
                 self._drop_ways(plan, refused)
                 continue
-            share = Share(self.rows, missing > 0, self._texts(target, distinct))
+            share = Share(self.rows, missing > 0, words > 0, self._texts(target, distinct))
             example = None if doubtful is None else file.bytes_of(doubtful).decode()
             readings[plan.name] = Reading(
                 [share], target.way, self.count - missing, words, quoted, proved, example
@@ -161,22 +169,26 @@ class Records:
 
     def _target(self, plan: Plan, most_codes: int) -> _Target:
         way, sizes, places = plan.ways[0], _NO_SIZES, _NO_PLACES
-        data = mask = NO_FLAGS
+        data, mask, levels = NO_FLAGS, NO_FLAGS, None
         if plan.store is not None:
             stop = self.rows.stop if way.is_text else min(self.rows.stop, plan.store.withheld_from)
             data, mask = plan.store.room(plan.dtype, plan.storage, slice(self.rows.start, stop))
+            if way.form is Form.LEVELS:
+                levels = plan.store.levels_in(self.layout.file)
         if way.form is Form.CODED:  # one code is kept for a word that proves to be text
             sizes = allocate(min(most_codes, len(data), NO_CODE[data.itemsize] - 1), np.int32)
         if way.is_text:
-            places = allocate(1 + len(data if way.form is Form.PLAIN else sizes), np.int64)
-        return _Target(self.fields[plan.name], way, data, mask, sizes, places)
+            places = allocate(
+                SPARE_PLACES + len(data if way.form is Form.PLAIN else sizes), np.int64
+            )
+        return _Target(self.fields[plan.name], way, data, mask, sizes, places, levels)
 
     def _texts(self, target: _Target, distinct: int) -> Texts | None:
         if target.way.form is Form.CODED:
-            sizes, places = target.sizes[:distinct].copy(), target.places[: distinct + 1].copy()
-            return Texts(self.layout.file, sizes, places, True)
-        is_text = target.way.is_text
-        return Texts(self.layout.file, target.data, target.places, False) if is_text else None
+            sizes, places = target.sizes[:distinct], target.places[: distinct + SPARE_PLACES]
+            return Texts(self.layout.file, sizes.copy(), places.copy(), True)
+        is_plain = target.way.form is Form.PLAIN
+        return Texts(self.layout.file, target.data, target.places, False) if is_plain else None
 
     def _drop_ways(self, plan: Plan, refused: Cell) -> None:
         file, name, failed = self.layout.file, shown(plan.name), plan.ways[0]

@@ -171,7 +171,9 @@ def surveyed(data: Array, name: str, options: Options, stretch_bytes: float) -> 
 def _batch(parsed: _Parsed, records: Records, first_row: int) -> Frame:
     plans = [
         replace(
-            plan, ways=TEXT if plan.ways[0].is_text else plan.ways[:1], store=Store(records.count)
+            plan,
+            ways=forms.text_ways(plan.asked) if plan.ways[0].is_text else plan.ways[:1],
+            store=Store(records.count),
         )
         for plan in parsed.plans
     ]

@@ -94,7 +94,7 @@ class Doubts:
         # Semicolons are the separator of those who write a decimal comma.
         if not proved and has_point != (sep == ";"):
             return Style.POINT if has_point else Style.COMMA
-        is_told = plan.asked is not None and (has_point or way.form is Form.INT)
+        is_told = plan.asked is not None and (has_point or way.form is not Form.FLOAT)
         return way.style if is_told else None
 
     def columns_where_na_is_text(self) -> set[str]:

@@ -4,13 +4,11 @@ import numpy as np
 
 from ijby.compute.cast import astype
 from ijby.compute.convert import as_typed_vector
-from ijby.compute.text import as_category, every_string
-from ijby.data.dtypes import CATEGORY, STR, DType
+from ijby.data.dtypes import DType
 from ijby.data.python import item
 from ijby.data.vector import Vector
 from ijby.errors import InvalidError, shown
 from ijby.io.plans import Plan, Reading
-from ijby.io.stores import WORD, recode
 from ijby.settings import current
 
 NA = "NA"
@@ -19,15 +17,10 @@ NA = "NA"
 def finished(plan: Plan, reading: Reading, na_is_text: bool, first_row: int = 0) -> Vector:
     """Uses up the plan's store. A message counts rows from `first_row`."""
     assert plan.store is not None
-    vector, dtype = plan.store.vector(reading.shares), plan.asked
-    if reading.words and reading.way.is_text:
-        vector = _with_words_settled(vector, na_is_text)
+    word = NA if na_is_text and reading.words else None
+    vector, dtype = plan.store.vector(reading.shares, word), plan.asked
     if dtype is None or vector.dtype == dtype:
         return vector
-    if dtype is CATEGORY and vector.pool.distinct:
-        levels = as_category(every_string(vector.pool))
-        recode(vector.data, levels.data)
-        return levels.like(vector.data)
     if dtype.is_temporal and vector.data.dtype == dtype.storage == np.int64:
         # A change of unit or zone, which needs no new room.
         for start in range(0, len(vector), current.chunk_rows):
@@ -36,14 +29,6 @@ def finished(plan: Plan, reading: Reading, na_is_text: bool, first_row: int = 0)
             vector.data[start:stop] = part.data
         return Vector(dtype, vector.data, vector.mask)
     return _converted(vector, dtype, plan.name, first_row)
-
-
-def _with_words_settled(vector: Vector, na_is_text: bool) -> Vector:
-    pool, code = vector.pool, -1
-    if na_is_text:
-        pool, (code,) = pool.including([NA], keep_distinct=False)
-    np.putmask(vector.data, vector.data == WORD, code)
-    return Vector(STR, vector.data, pool=pool)
 
 
 def _converted(vector: Vector, dtype: DType, column: str, first_row: int) -> Vector:

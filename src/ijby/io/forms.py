@@ -27,6 +27,7 @@ class Form(enum.IntEnum):
     UNSIGNED = 11
     CODED = 12  # text, each distinct value kept once
     PLAIN = 13  # text, not hashed
+    LEVELS = 14  # text, coded more slowly but in less memory, and sorted
 
 
 class Style(enum.IntEnum):
@@ -69,6 +70,7 @@ TYPES = {
     Form.UNSIGNED: dtypes.UINT64,
     Form.CODED: dtypes.STR,
     Form.PLAIN: dtypes.STR,
+    Form.LEVELS: dtypes.STR,
 }
 TEXT: Ways = (Way(Form.CODED), Way(Form.PLAIN))
 NUMBER_STYLES = (Style.POINT, Style.COMMA)
@@ -152,8 +154,8 @@ def ways_for(dtype: DType | None, spelling: Spelling) -> Ways:
     """The ways to try for a column that is to have `dtype`, or any type."""
     if dtype is None:
         return typed_ways(spelling) + TEXT
-    if dtype is dtypes.UINT64:  # any other spelling is cast from text
-        return (Way(Form.UNSIGNED, asked=True), *TEXT)
+    if dtype is dtypes.UINT64:
+        return tuple(way._replace(form=Form.UNSIGNED) for way in ways_for(dtypes.INT64, spelling))
     unit = "ns" if dtype.unit == "ns" else "us"
     nearest = {
         Kind.INTEGER: dtypes.INT64,
@@ -162,7 +164,11 @@ def ways_for(dtype: DType | None, spelling: Spelling) -> Ways:
         Kind.DURATION: duration_type(unit),
     }.get(dtype.kind, dtype)
     ways = [way for way in typed_ways(spelling, asked=True) if way.style is not Style.SHORT_YEAR]
-    return tuple(way for way in ways if TYPES[way.form] == nearest) or TEXT
+    return tuple(way for way in ways if TYPES[way.form] == nearest) or text_ways(dtype)
+
+
+def text_ways(asked: DType | None) -> Ways:
+    return (Way(Form.CODED), Way(Form.LEVELS)) if asked is dtypes.CATEGORY else TEXT
 
 
 def marked(ways: Ways, bits: int) -> Ways:

@@ -9,7 +9,8 @@ from ijby.data.arrays import MAX_ROWS
 from ijby.data.dtypes import FLOAT32, DType, Kind
 from ijby.data.pool import code_type
 from ijby.io.forms import TYPES, Form, Way, Ways
-from ijby.io.stores import Share, Store
+from ijby.io.shares import Share
+from ijby.io.stores import Store
 
 
 @dataclass(slots=True)
