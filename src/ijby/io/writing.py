@@ -165,12 +165,14 @@ def write_csv(frame: Frame, target: Target, manner: Manner, header: bool, append
             manner = manner._replace(line_end=old.line_end)
             file.write(b"" if old.is_ended else pack(old.line_end.encode()))
         if frame.columns or not append:
-            _write(frame, _Sink(file.write, pack), manner, header and old is None, old is not None)
+            sink = _Sink(file.write, pack, is_ours=True)
+            _write(frame, sink, manner, header and old is None, old is not None)
 
 
 class _Sink(NamedTuple):
     write: Callable[[Any], object]
     pack: Callable[[Any], Any]  # prepares a run of rows for `write`, on any thread
+    is_ours: bool = False  # or else it is a user's object, and only for the thread that gave it
 
 
 def _sink_of(file: Any) -> _Sink:
@@ -258,9 +260,9 @@ def _layout_of(file: File, hints: Hints) -> Layout:
 
 
 class _Printer:
-    """All threads print runs of rows. Between its own, the caller's writes those that are ready.
+    """All threads print runs of rows. After each, one writes those that are ready, unless another is.
 
-    So no thread waits for another, and a file object is used only where it was handed over.
+    So no thread waits for another, and most runs are written from the cache that printed them.
     """
 
     def __init__(self, rows: _Rows, sink: _Sink) -> None:
@@ -268,7 +270,7 @@ class _Printer:
         self._room = _CHUNKS_OF_ROOM * settings.current.chunk_bytes
         self._ready: dict[int, tuple[int, Any, Array]] = {}  # by first row: stop, content, buffer
         self._spare: list[Array] = []
-        self._written = 0
+        self._written, self._writing = 0, threading.Lock()
 
     def run(self, bar: Progress) -> None:
         runs = self._rows.runs(0, self._rows.count, self._room)
@@ -280,11 +282,13 @@ class _Printer:
         self._write_ready()
 
     def _print(self, wave: list[tuple[int, int, int]], at: int) -> None:
-        if threading.get_ident() == self._caller:
-            self._write_ready()
         start, stop, needed = wave[at]
         buffer = self._buffer(max(needed, self._room))
         self._ready[start] = stop, self._sink.pack(self._rows.printed(start, stop, buffer)), buffer
+        may_write = self._sink.is_ours or threading.get_ident() == self._caller
+        if may_write and self._writing.acquire(blocking=False):
+            self._write_ready()
+            self._writing.release()  # not after an error, from which on nothing is to be written
 
     def _write_ready(self) -> None:
         while self._written in self._ready:
