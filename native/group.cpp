@@ -1,4 +1,4 @@
-// Walks the rows in order with a cell for each slot: first rows, counts, neighbours and the best.
+// Walks the rows in order with a cell for each slot: first rows, counts and neighbours.
 #include "labels.h"
 #include "scratch.h"
 
@@ -97,6 +97,56 @@ size_t first_rows(const Labels& labels, Out<i32> firsts) {
   parallel_fill(firsts, -1);
   const Out<u32> least(reinterpret_cast<u32*>(firsts.data()), firsts.size());
   return (labels.slots > labels.size() / 4 ? lower_by_passes : lower_until_found)(labels, least);
+}
+
+struct Appearance {
+  i32 slot, row;
+};
+
+// The rows of [begin, end) that are the first there of a slot not yet `seen`, up to `most` of them.
+std::vector<Appearance> appearances_in(const Labels& labels, size_t begin, size_t end,
+                                       std::vector<u8> seen, size_t most) {
+  std::vector<Appearance> found;
+  found.reserve(std::min(most, end - begin));
+  for (size_t stop; begin < end && found.size() < most; begin = stop) {
+    stop = std::min(begin + 16 * kBlockRows, end);
+    for_blocks(labels, begin, stop, [&, flags = seen.data()](size_t first, In<u32> slots) {
+      std::array<u16, kBlockRows> fresh;
+      size_t count = 0;
+#pragma GCC unroll 4
+      for (size_t k = 0; k < slots.size(); ++k) {
+        fresh[count] = u16(k);
+        count += 1 - std::exchange(flags[slots[k]], 1);
+      }
+      for (const u16 k : In<u16>(fresh.data(), count))
+        found.push_back({i32(slots[k]), i32(first + k)});
+    });
+  }
+  return found;
+}
+
+// Lists the slots that have rows, and the first row of each, in the order of those rows. Returns
+// their count. The rows are taken in waves, as the first few often show all the slots.
+size_t list_appearances(const Labels& labels, Out<i32> slots, Out<i32> firsts) {
+  require(slots.size() > labels.slots && firsts.size() == slots.size(), "the lists are too short");
+  const size_t rows = labels.size(), least = std::max(chunk_rows(), labels.slots);
+  std::vector<u8> seen(labels.slots);
+  size_t count = 0;
+  for (size_t done = 0, wave; done < rows && count < labels.slots; done += wave) {
+    wave = std::min(std::max(done, least + 3 * labels.slots), rows - done);
+    const Chunks chunks(wave, std::min(wave / least, thread_limit()));
+    std::vector<std::vector<Appearance>> lists(chunks.count);
+    chunks.run([&](size_t chunk, size_t begin, size_t end) {
+      lists[chunk] = appearances_in(labels, done + begin, done + end, seen, labels.slots - count);
+    });
+    for (const auto& list : lists) {
+      for (const auto [slot, row] : list) {
+        slots[count] = slot, firsts[count] = row;
+        count += 1 - std::exchange(seen[size_t(slot)], 1);
+      }
+    }
+  }
+  return count;
 }
 
 // Runs fn(the chunk's cells, begin, end) for as many chunks as `cells` has strides.
@@ -204,118 +254,17 @@ void latest_rows(const Labels& labels, Array times, In<i32> slots, Array probes,
   });
 }
 
-// For each slot, the n rows with the least words so far, in order. Ties go to the earlier row.
-class Leaders {
- public:
-  Leaders() = default;
-  // No word is over `high`.
-  Leaders(size_t slots, size_t n, u64 high)
-      : n_(n), shift_(std::max(int(std::bit_width(high)) - 32, 0)), bars_(slots), all_(slots * n) {
-    std::fill_n(bars_.data(), slots, UINT32_MAX);
-    std::fill_n(all_.data(), all_.size(), Entry{kWorst, -1});
-  }
-
-  // The few rows that pass the bars are picked out first, with no branch, and their slots fetched.
-  void offer(size_t first, In<u32> slots, const u64* words) {
-    u32* const bars = bars_.data();
-    const int shift = shift_;
-    std::array<u16, kBlockRows> hopeful;
-    size_t count = 0;
-    if (bars_.size() > kCachedBars) {
-      for (const u32 slot : slots) prefetch_far(&bars[slot], 0);
-    }
-#pragma GCC unroll 4
-    for (size_t k = 0; k < slots.size(); ++k) {
-      hopeful[count] = u16(k);
-      count += words[k] >> shift <= bars[slots[k]];
-    }
-    for (const u16 k : In<u16>(hopeful.data(), count)) {
-      prefetch(&all_[slots[k] * n_]);
-      prefetch(&all_[slots[k] * n_], n_ * sizeof(Entry) - 1);
-    }
-    for (const u16 k : In<u16>(hopeful.data(), count)) {
-      u32& bar = bars[slots[k]];  // which an earlier row of the block may have lowered
-      if (words[k] >> shift <= bar) bar = u32(admit(slots[k], {words[k], i32(first + k)}) >> shift);
-    }
-  }
-
-  // Requires: the other's rows are all later.
-  void absorb(const Leaders& other, size_t slot) {
-    for (size_t at = slot * n_; at < (slot + 1) * n_ && other.all_[at].row >= 0; ++at) {
-      admit(slot, other.all_[at]);
-    }
-  }
-
-  i32 row(size_t at) const { return all_[at].row; }
-
- private:
-#pragma pack(push, 4)
-  struct Entry {
-    u64 word;
-    i32 row;
-  };
-#pragma pack(pop)
-  static constexpr u64 kWorst = ~u64{0};
-  static constexpr size_t kCachedBars = 1 << 18;
-
-  // Returns the word of the last leader.
-  u64 admit(size_t slot, Entry entry) {
-    Entry* const best = all_.data() + slot * n_;
-    bool placed = false;  // from there on, each entry moves down
-    for (size_t at = 0; at < n_; ++at) {
-      const Entry held = best[at];
-      placed |= (entry.word < held.word) | (held.row < 0);
-      const u64 swap = u64{0} - placed, word = (entry.word ^ held.word) & swap;
-      const i32 row = (entry.row ^ held.row) & i32(swap);
-      best[at] = {held.word ^ word, held.row ^ row};
-      entry = {entry.word ^ word, entry.row ^ row};
-    }
-    return best[n_ - 1].word;
-  }
-
-  size_t n_ = 0;
-  int shift_ = 0;
-  // The top of each last leader's word. Threads do not share it: between distant cores, that costs
-  // more than the rows that it would stop.
-  Scratch<u32> bars_;
-  Scratch<Entry> all_;
-};
-
-// Writes, for each slot, its n rows with the least words, in order, and then -1 if it has fewer.
-void least_rows(const Labels& labels, const Key& key, u64 high, size_t n, size_t count,
-                Out<i32> rows) {
-  require(n > 0 && rows.size() == labels.slots * n && rows_of(key) == labels.size(),
-          "rows have the wrong length");
-  const Chunks chunks(labels.size(), count);
-  std::vector<Leaders> parts(chunks.count);
-  chunks.run([&](size_t chunk, size_t begin, size_t end) {
-    Leaders mine(labels.slots, n, high);
-    std::array<u64, kBlockRows> words;
-    for_blocks(labels, begin, end, [&](size_t first, In<u32> slots) {
-      pack(key, first, Out<u64>(words.data(), slots.size()));
-      mine.offer(first, slots, words.data());
-    });
-    parts[chunk] = std::move(mine);
-  });
-  Chunks(labels.slots, chunks.count).run([&](size_t, size_t begin, size_t end) {
-    for (size_t slot = begin; slot < end; ++slot) {
-      for (size_t chunk = 1; chunk < parts.size(); ++chunk) parts[0].absorb(parts[chunk], slot);
-      for (size_t at = slot * n; at < (slot + 1) * n; ++at) rows[at] = parts[0].row(at);
-    }
-  });
-}
-
 }  // namespace
 
 void bind_group(nb::module_& module) {
   bind(module, "look_up", look_up);
   bind(module, "write_labels", write_labels);
   bind(module, "first_rows", first_rows);
+  bind(module, "list_appearances", list_appearances);
   bind(module, "count_rows", count_rows);
   bind(module, "number_rows", number_rows);
   bind(module, "previous_rows", previous_rows);
   bind(module, "latest_rows", latest_rows);
-  bind(module, "least_rows", least_rows);
 }
 
 }  // namespace ijby

@@ -1,5 +1,4 @@
-// Threads are started and joined within each call, so a fork inherits no pool and concurrent
-// callers share nothing.
+// Shares tasks, rows and segments among threads.
 #pragma once
 
 #include <algorithm>

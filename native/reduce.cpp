@@ -1,6 +1,8 @@
 // Reductions. Each row gives a term, and a slot's terms are combined into a state of a few numbers.
 // States of the same slot combine in the same way, whether they come from threads or machines.
+#include <cmath>
 #include <limits>
+#include <utility>
 
 #include "labels.h"
 #include "scratch.h"
@@ -169,7 +171,8 @@ void reduce(M monoid, const Labels& labels, Out<u8> out, Terms terms) {
   // Chunks run in waves, which reuse the same states. The first of a wave needs none of its own
   // if it is the first of all. The padding keeps two threads off one cache line.
   const size_t stride = slots + 128 / sizeof(State) + 1;
-  const size_t wave = std::min(chunks.count, std::max(thread_limit(), chunk_rows() / stride));
+  const size_t wave =
+      std::min(chunks.count, std::max(thread_limit(), chunk_rows() / (stride * sizeof(State))));
   const Scratch<State> spare(chunks.count > 1 ? wave * stride : 0);
   for (size_t done = 0; done < chunks.count; done += wave) {
     const size_t count = std::min(wave, chunks.count - done);
@@ -323,6 +326,60 @@ void reduce_comoments(const Labels& labels, Column x, Column y, In<double> centr
   });
 }
 
+// Swaps them if the first is less. A compiler would do so with a branch, which is mispredicted.
+void put_greater_first(double& first, double& second) {
+#ifdef IJBY_SSE2
+  const __m128d a = _mm_set1_pd(first), b = _mm_set1_pd(second);
+  first = _mm_cvtsd_f64(_mm_max_sd(b, a)), second = _mm_cvtsd_f64(_mm_min_sd(a, b));
+#else
+  if (first < second) std::swap(first, second);
+#endif
+}
+
+// The N greatest terms, in order.
+template <size_t N>
+struct Greatest {
+  using State = std::array<double, N>;
+
+  State empty() const {
+    State state;
+    state.fill(-HUGE_VAL);
+    return state;
+  }
+  static void add(State& state, double term) {
+    for (double& held : state) put_greater_first(held, term);
+  }
+  static void add(State& state, const State& other) {
+    for (const double term : other) add(state, term);
+  }
+};
+
+template <class T>
+IJBY_WIDE void read_ranked(const T* values, const u8* mask, size_t size, double sign,
+                           double* __restrict out) {
+  prefetch_stream(values, size);
+  for (size_t k = 0; k < size; ++k) {
+    const double value = sign * double(values[k]);
+    out[k] = value > -HUGE_VAL ? value : -HUGE_VAL;
+  }
+  for (size_t k = 0; mask && k < size; ++k) out[k] = mask[k] ? -HUGE_VAL : out[k];
+}
+
+// A state is the n greatest of the values times `sign`, as float64, and -inf for those it lacks.
+void reduce_greatest(const Labels& labels, Column column, size_t n, double sign, Out<u8> states) {
+  require(column.size() == labels.size() && n - 1 < 3, "the values do not fit");
+  const auto terms = [=](size_t first, size_t size, auto use) {
+    Floats xs;
+    visit(column.values, [&](auto values) {
+      read_ranked(&values[first], column.mask ? column.mask + first : nullptr, size, sign,
+                  xs.data());
+    });
+    use([&](size_t k, u32) { return xs[k]; });
+  };
+  const auto run = [&](auto monoid) { reduce(monoid, labels, states, terms); };
+  n == 1 ? run(Greatest<1>()) : n == 2 ? run(Greatest<2>()) : run(Greatest<3>());
+}
+
 }  // namespace
 
 void bind_reduce(nb::module_& module) {
@@ -331,6 +388,7 @@ void bind_reduce(nb::module_& module) {
   bind(module, "reduce_product", reduce_product);
   bind(module, "reduce_min", reduce_extreme<false>);
   bind(module, "reduce_max", reduce_extreme<true>);
+  bind(module, "reduce_greatest", reduce_greatest);
   bind(module, "reduce_moments", reduce_moments);
   bind(module, "reduce_comoments", reduce_comoments);
 }

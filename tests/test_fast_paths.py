@@ -283,3 +283,25 @@ def test_leaders_that_differ_only_in_their_low_bits_are_told_apart(chunk_rows):
         for key in dict.fromkeys(keys.tolist())
         for value in sorted(values[keys == key].tolist(), reverse=True)[:3]
     ]
+
+
+@given(st.sampled_from(TYPES), st.integers(1, 3), st.booleans(), tunings, st.data())
+def test_the_top_values_are_those_of_the_first_rows_in_order(dtype, n, down, tuning, data):
+    random = data.draw(st.randoms(use_true_random=True))
+    values = data.draw(st.lists(st.sampled_from([None, *notable(dtype)]), min_size=1, max_size=5))
+    keys = [int(random.expovariate(0.8)) for _ in range(80)]  # the last groups are short
+    keys = sorted(keys) if data.draw(st.booleans()) else keys
+    table = DataTable(k=keys, v=Column(random.choices(values, k=80), dtype))
+    with override(**tuning):
+        top = table[:, {"v": f.v.topn(n, down)}, by("k")]
+    first = table[:, {"v": f.v.sort(down)}, by("k")][:, {"v": f.v.head(n)}, by("k")]
+    assert (top.dtypes, top.rows()) == (first.dtypes, first.rows())
+
+
+@given(st.randoms(use_true_random=True), st.integers(1, 40), st.sampled_from([0.02, 1]), tunings)
+def test_groups_come_as_they_first_appear_however_late(random, slots, rarity, tuning):
+    weights = [1] + [rarity * random.random() for _ in range(slots - 1)]
+    keys = random.choices(range(slots), weights, k=random.randint(8 * slots, 30 * slots))
+    with override(**tuning):
+        found = DataTable(k=keys)[:, [I.first(), N], by("k")]
+    assert found.rows() == [(key, keys.index(key), keys.count(key)) for key in dict.fromkeys(keys)]

@@ -31,6 +31,9 @@ from ijby.settings import current
 
 _PADDING = 32  # cells between the counts of two chunks, so that threads share no cache line
 _FEW_SLOTS = 1 << 10
+_ROWS_PER_LISTED_SLOT = (
+    8  # with fewer, to sort the first rows is quicker than to list them in order
+)
 
 
 class Groups:
@@ -56,9 +59,13 @@ class Groups:
 
     @staticmethod
     def by_first_appearance(slots: Slots) -> "Groups":
-        labels = slots.labels
-        firsts, count = slots.first_rows()
+        labels, slot_of = slots.labels, None
         nrow = labels.nrow
+        if slots.firsts is None and labels.slots * _ROWS_PER_LISTED_SLOT <= nrow:
+            slot_of, firsts = labels.appearances()
+            count = len(firsts)
+        else:
+            firsts, count = slots.first_rows()
         if count == nrow:
             return singles(count)
         if count == 1:
@@ -66,8 +73,10 @@ class Groups:
         if firsts is slots.firsts:
             groups = Groups.of_ids(labels.key[0][0][0], count)
         else:
-            groups = Groups(labels, _slots_by_first_row(firsts, count))
-            firsts = groups.per_group(firsts)
+            if slot_of is None:
+                slot_of = _slots_by_first_row(firsts, count)
+                firsts = gather(firsts, slot_of)
+            groups = Groups(labels, slot_of)
             if labels.slots > max(2 * count, _FEW_SLOTS):  # unused slots would only fill the cache
                 groups = Groups.of_ids(groups.ids, count)
         groups.__dict__["firsts"] = firsts

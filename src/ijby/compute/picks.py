@@ -9,6 +9,7 @@ from ijby import _native
 from ijby.compute.digits import key_of, size_of, split_into_words
 from ijby.compute.groups import Groups, Runs
 from ijby.compute.ordering import sort_rows, sortable_digits
+from ijby.compute.reductions import count
 from ijby.compute.sequences import duplicated
 from ijby.data.arrays import (
     MAX_ROWS,
@@ -17,6 +18,7 @@ from ijby.data.arrays import (
     Positions,
     allocate,
     check_rows,
+    converted,
     expand,
     gather,
     has_gaps,
@@ -27,6 +29,7 @@ from ijby.data.vector import Vector
 from ijby.errors import InvalidError
 
 _FEW_LEADERS = 32
+_FEW_VALUES = 3
 
 
 class Picked(NamedTuple):
@@ -108,18 +111,27 @@ def in_order(
     return Picked(sort_rows(vectors, descending, na_last, groups).order, Runs(groups.offsets))
 
 
+def _are_few_for_each(groups: Groups, n: int) -> bool:
+    return groups.labels.slots * n <= groups.nrow // 2
+
+
+def _rows_of_groups(groups: Groups, cells: Array, n: int) -> Array:
+    """A matrix with the n cells of each group's slot."""
+    matrix = cells.reshape(-1, n)
+    return matrix if groups.slot_of is None else matrix.take(groups.slot_of, axis=0)
+
+
 def first_in_order(
     groups: Groups, *vectors: Vector, n: int, descending: Sequence[bool], na_last: bool = True
 ) -> Picked:
     """The first n rows that `in_order` would give. A few are found without sorting the rest."""
-    if 0 < n <= _FEW_LEADERS and groups.labels.slots * n <= groups.nrow // 2:
+    if 0 < n <= _FEW_LEADERS and _are_few_for_each(groups, n):
         words = split_into_words(sortable_digits(vectors, descending, na_last))
         if len(words) == 1:
             best = allocate(groups.labels.slots * n, np.int32)
             key, high = key_of(words[0]), size_of(words[0]) - 1
             _native.least_rows(groups.labels, key, high, n, groups.chunks(4 * n), best)
-            rows = best.reshape(-1, n)
-            rows = rows if groups.slot_of is None else rows.take(groups.slot_of, axis=0)
+            rows = _rows_of_groups(groups, best, n)
             if not has_gaps(rows.ravel()):
                 return Picked(rows.ravel(), Runs(sequence(len(rows) + 1, step=n)))
             return Picked(rows[rows >= 0], Runs.of_sizes(np.count_nonzero(rows >= 0, axis=1)))
@@ -130,6 +142,28 @@ def first_in_order(
 
 def top(groups: Groups, vector: Vector, n: int, descending: bool) -> Picked:
     return first_in_order(groups, vector, n=n, descending=[descending])
+
+
+def top_values(
+    groups: Groups, vector: Vector, n: int, descending: bool
+) -> tuple[Vector, Groups] | None:
+    """Those of the rows that `top` picks, if they can be found as a sum is, without their rows."""
+    fits_a_float = vector.dtype.is_float or (
+        vector.data.itemsize <= 4 and not vector.dtype.is_coded
+    )
+    if not (fits_a_float and 0 < n <= _FEW_VALUES and _are_few_for_each(groups, n)):
+        return None
+    best = allocate(groups.labels.slots * n, np.float64)
+    sign = 1.0 if descending else -1.0
+    _native.reduce_greatest(groups.labels, vector.numbers, n, sign, best.view(np.uint8))
+    best = _rows_of_groups(groups, best, n)
+    runs, missing = Runs(sequence(len(best) + 1, step=n)), None
+    if np.isneginf(best[:, -1]).any():
+        kept = np.arange(n) < groups.sizes[:, None]
+        missing = (np.arange(n) >= count(groups, vector, skipna=True).data[:, None])[kept]
+        best, runs = np.where(missing, 0, best[kept]), Runs.of_sizes(np.minimum(groups.sizes, n))
+    values = converted((best if descending else -best).ravel(), vector.data.dtype)
+    return vector.like(values).without(missing), runs
 
 
 def distinct(groups: Groups, vector: Vector) -> Picked:

@@ -84,6 +84,12 @@ class Labels(NamedTuple):
         firsts = allocate(self.slots, np.int32)
         return firsts, _native.first_rows(self, firsts)
 
+    def appearances(self) -> tuple[Positions, Positions]:
+        """The slots that have rows, and the first row of each, in the order of those rows."""
+        slots, firsts = allocate(self.slots + 1, np.int32), allocate(self.slots + 1, np.int32)
+        count = _native.list_appearances(self, slots, firsts)
+        return slots[:count], firsts[:count]
+
 
 class Slots(NamedTuple):
     """The labels of some columns, and of their probes, which may have slots that no row has.

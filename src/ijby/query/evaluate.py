@@ -210,6 +210,11 @@ def _pick_by_index(index: Value, groups: Groups) -> tuple[Positions, Groups | No
 
 def _take(node: Node, args: list[Any], scope: Scope) -> Value:
     rule, column = args[-1], node.args[0]
+    if node.args[1].op is picks.top and node.args[1].args[0] is column:
+        count, shared = _count_for(rule.args, scope)
+        vector, groups = as_rows(rule.args[0], count)
+        if (best := picks.top_values(groups, vector, **node.args[1].options)) is not None:
+            return _rows_value(*best, shared)
     if len(args) == 1 and scope.has_rows_of(column.label, column.op):
         source = scope.selection.source(column.label, column.op)
         taken = rule.among(scope.selection.rows_of(source), scope.groups).of(source.vector)
