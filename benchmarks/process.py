@@ -17,6 +17,7 @@ import select
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -34,6 +35,8 @@ NO_CACHES = {
     "DUCKDB_JE_MALLOC_CONF": _NO_DELAY,
 }
 """Has glibc and the allocators of Arrow, Polars and DuckDB return memory as soon as it is freed."""
+_SETTLING_SECONDS = 0.3
+"""Polars frees a query's memory in the background, which would hide as much of the next one's."""
 _PR_SET_THP_DISABLE = 41
 
 
@@ -100,6 +103,7 @@ class Process:
 
     def peak_bytes(self, limit: float) -> int:
         """How far resident memory rises during a run, by Linux's own high-water mark."""
+        time.sleep(_SETTLING_SECONDS)
         self.ask("release")
         Path(f"/proc/{self.child.pid}/clear_refs").write_text("5")  # resets the mark
         before = self._resident("VmRSS")

@@ -171,8 +171,8 @@ void reduce(M monoid, const Labels& labels, Out<u8> out, Terms terms) {
   // Chunks run in waves, which reuse the same states. The first of a wave needs none of its own
   // if it is the first of all. The padding keeps two threads off one cache line.
   const size_t stride = slots + 128 / sizeof(State) + 1;
-  const size_t wave =
-      std::min(chunks.count, std::max(thread_limit(), chunk_rows() / (stride * sizeof(State))));
+  const size_t each = chunk_rows() / 4 / (thread_limit() * stride * sizeof(State));
+  const size_t wave = std::min(chunks.count, thread_limit() * std::max<size_t>(each, 1));
   const Scratch<State> spare(chunks.count > 1 ? wave * stride : 0);
   for (size_t done = 0; done < chunks.count; done += wave) {
     const size_t count = std::min(wave, chunks.count - done);

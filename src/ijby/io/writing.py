@@ -260,7 +260,7 @@ def _layout_of(file: File, hints: Hints) -> Layout:
 
 
 class _Printer:
-    """All threads print runs of rows. After each, one writes those that are ready, unless another is.
+    """Each thread prints a run of rows, and then writes those that are ready, unless another is.
 
     So no thread waits for another, and most runs are written from the cache that printed them.
     """
