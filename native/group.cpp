@@ -193,7 +193,7 @@ void previous_rows(const Labels& labels, size_t count, Out<i32> previous) {
         },
         previous.data());
   });
-  for_ranges(slots, [&](size_t begin, size_t end) {
+  for_weighted_ranges(slots, count, [&](size_t begin, size_t end) {
     for (size_t slot = begin; slot < end; ++slot) {
       i32 last = -1;
       for (size_t at = slot; at < count * slots; at += slots) {
@@ -229,7 +229,7 @@ void latest_rows_as(const Labels& labels, In<T> times, In<i32> slots, In<T> prob
     });
     for (; next < stop; ++next) rows[next] = last[slots[next]];
   });
-  for_ranges(labels.slots, [&](size_t begin, size_t end) {
+  for_weighted_ranges(labels.slots, chunks.count, [&](size_t begin, size_t end) {
     for (size_t at = labels.slots; at < lasts.size(); at += labels.slots) {
       for (size_t s = at + begin; s < at + end; ++s)
         lasts[s] = std::max(lasts[s], lasts[s - labels.slots]);

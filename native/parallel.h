@@ -46,6 +46,13 @@ void for_ranges(size_t rows, Fn&& fn) {
   chunks.run([&](size_t, size_t begin, size_t end) { fn(begin, end); });
 }
 
+// The same for items that each take as long as `weight` rows.
+template <class Fn>
+void for_weighted_ranges(size_t items, size_t weight, Fn&& fn) {
+  const Chunks chunks(items, std::min({items * weight / chunk_rows(), items, thread_limit()}));
+  chunks.run([&](size_t, size_t begin, size_t end) { fn(begin, end); });
+}
+
 // Runs fn(first, last) over a few batches for each thread of `count` tasks, which can then share
 // the memory that they need.
 template <class Fn>

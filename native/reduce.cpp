@@ -10,10 +10,12 @@
 namespace ijby {
 namespace {
 
-// `Width` numbers that each combine by `Combine`, with `identity` for no rows.
-template <class T, size_t Width, class Combine>
+// `Width` numbers that each combine by `Combine`, with `identity` for no rows. It is `Exact` if
+// the result is the same wherever the rows are cut.
+template <class T, size_t Width, class Combine, bool Exact = std::is_integral_v<T>>
 struct Monoid {
   using State = std::array<T, Width>;
+  static constexpr bool is_exact = Exact;
   T identity;
 
   State empty() const {
@@ -38,6 +40,7 @@ struct CountedSums {
     i32 count;
   };
 #pragma pack(pop)
+  static constexpr bool is_exact = std::is_integral_v<T>;
 
   State empty() const { return {}; }
   static void add(State& state, const State& term) {
@@ -111,18 +114,26 @@ void fold_block(M monoid, In<u32> slots, size_t low, size_t high, bool all,
 }
 
 // How the work is shared. Rows are cut into `chunks`, as many as cost little to combine; that
-// ignores the number of threads, and so then does the rounding of a sum. Threads beyond those each
-// take one of `ranges` of the slots.
+// ignores the number of threads, and so then does the rounding of a sum. States that are exact may
+// have a chunk for each thread. Any threads beyond those each take one of `ranges` of the slots.
 struct Shares {
   size_t chunks, ranges;
 
-  Shares(size_t rows, size_t slots) {
+  Shares(size_t rows, size_t slots, bool is_exact) {
     const size_t tasks = std::max<size_t>(rows / chunk_rows(), 1);
-    const size_t worth_two = rows > 4 * slots ? 2 : 1;  // as each range must look at every row
-    const size_t cheap =
-        std::max(rows / (slots * std::min<size_t>(chunk_rows(), 16) + 1), worth_two);
-    chunks = std::bit_floor(std::clamp<size_t>(std::min(tasks, cheap), 1, 64));
-    ranges = slots <= kFewSlots ? 1 : (std::min(tasks, thread_limit()) + chunks - 1) / chunks;
+    const size_t threads = std::min(tasks, thread_limit());
+    const auto affordable = [&](size_t rows_per_slot) {
+      return std::clamp<size_t>(rows / (slots * std::min(chunk_rows(), rows_per_slot) + 1), 1,
+                                tasks);
+    };
+    const auto most = [&](size_t count, size_t rows_per_slot) {
+      return std::bit_floor(std::min(count, affordable(rows_per_slot)));
+    };
+    const size_t for_each_thread = std::max<size_t>(most(64, 64) / threads, 1);
+    // The first few are worth more, as a range must look at every row.
+    chunks = is_exact ? std::min(threads * for_each_thread, affordable(2))
+                      : std::max({most(64, 16), most(8, 8), most(2, 2)});
+    ranges = slots <= kFewSlots ? 1 : std::max<size_t>(threads / chunks, 1);
   }
 };
 
@@ -165,7 +176,7 @@ void reduce(M monoid, const Labels& labels, Out<u8> out, Terms terms) {
   require(out.size() == slots * sizeof(State), "states have the wrong length");
   auto* const totals = reinterpret_cast<State*>(out.data());
   if (labels.key.empty()) return reduce_segments(monoid, labels.offsets, totals, terms);
-  const Shares shares(labels.size(), slots);
+  const Shares shares(labels.size(), slots, M::is_exact);
   const Chunks chunks(labels.size(), shares.chunks), ranges(slots, shares.ranges);
 
   // Chunks run in waves, which reuse the same states. The first of a wave needs none of its own
@@ -188,12 +199,11 @@ void reduce(M monoid, const Labels& labels, Out<u8> out, Terms terms) {
       });
     });
     if (count == 1 && done == 0) continue;
-    Chunks(slots, std::min(slots * count / chunk_rows(), thread_limit()))
-        .run([&](size_t, size_t begin, size_t end) {
-          for (size_t k = done == 0; k < count; ++k) {
-            for (size_t s = begin; s < end; ++s) monoid.add(totals[s], spare[k * stride + s]);
-          }
-        });
+    for_weighted_ranges(slots, count, [&](size_t begin, size_t end) {
+      for (size_t k = done == 0; k < count; ++k) {
+        for (size_t s = begin; s < end; ++s) monoid.add(totals[s], spare[k * stride + s]);
+      }
+    });
   }
 }
 
@@ -276,7 +286,7 @@ void reduce_extreme(const Labels& labels, Column column, Out<u8> states) {
     };
     T worst = Greatest ? Limits::lowest() : Limits::max();
     if constexpr (Limits::has_infinity) worst = Greatest ? -Limits::infinity() : Limits::infinity();
-    reduce_values(Monoid<T, 1, Better>{worst}, labels, values, column.mask, worst, states,
+    reduce_values(Monoid<T, 1, Better, true>{worst}, labels, values, column.mask, worst, states,
                   [](T value, i32) { return std::array{value}; });
   });
 }
@@ -340,6 +350,7 @@ void put_greater_first(double& first, double& second) {
 template <size_t N>
 struct Greatest {
   using State = std::array<double, N>;
+  static constexpr bool is_exact = false;  // as to which of the two zeros comes first
 
   State empty() const {
     State state;
