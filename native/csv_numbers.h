@@ -26,11 +26,13 @@ inline bool take_exponent(Cursor& text, i64& exponent) {
 }
 
 // For an integer that was asked for, after its sign. Libraries with no missing integers write 7.0,
-// and R writes 1e+05. Just three zeros after the mark might make a thousand, and are refused.
+// and R writes 1e+05. Just three zeros after the mark might make a thousand, and so need a style.
 IJBY_RARE inline bool parse_whole(Cursor text, const Rules& rules, u64& number) {
-  const Cell whole = text.digits(number);
-  const Cell fraction = text.take(rules.dec()) ? text.digits(number) : Cell();
-  if (whole.size() + fraction.size() == 0 || (fraction == "000" && text.done())) return false;
+  u64 wrapped = 0;
+  const Cell whole = text.digits(wrapped);
+  const Cell fraction = text.take(rules.dec()) ? text.digits(wrapped) : Cell();
+  if (whole.empty() && fraction.empty()) return false;
+  if (fraction == "000" && rules.style == Style::Usual) return false;
   i64 places = 0;
   if ((text.take('e') || text.take('E')) && !take_exponent(text, places)) return false;
   places += i64(whole.size());
@@ -45,13 +47,15 @@ IJBY_RARE inline bool parse_whole(Cursor text, const Rules& rules, u64& number) 
   return fits && text.done();
 }
 
+inline bool cannot_wrap(Cell digits) { return !digits.empty() && digits.size() <= 19; }
+
 inline bool parse_int(Cell cell, const Rules& rules, i64& value) {
   Cursor text(cell);
   const char sign = text.sign();
   const Cursor after_sign = text;
   u64 number = 0;
   const Cell digits = text.digits(number);
-  if (digits.size() - 1 >= 19 || !text.done()) {
+  if (!cannot_wrap(digits) || !text.done()) {
     u64 exact = 0;
     if (!rules.asked || !parse_whole(after_sign, rules, exact)) return false;
     number = exact;
@@ -67,7 +71,7 @@ inline bool parse_unsigned(Cell cell, const Rules& rules, u64& value) {
   const char sign = text.sign();
   const Cursor after_sign = text;
   value = 0;
-  const bool is_plain = text.digits(value).size() - 1 < 19 && text.done();
+  const bool is_plain = cannot_wrap(text.digits(value)) && text.done();
   return (is_plain || parse_whole(after_sign, rules, value)) && (sign != '-' || value == 0);
 }
 

@@ -30,6 +30,8 @@ struct Target {
   Out<i64> places;
   Levels* levels;
 
+  // Levels that are only tallied are read so too.
+  bool is_plain() const { return way.form >= Form::Plain && !levels; }
   bool holds(const Block& block) const { return block.first_row + block.rows <= data.size; }
 };
 
@@ -165,7 +167,7 @@ class Reader {
   Tally convert(Block block, const Target& target, Dictionary& dictionary) {
     if (target.way.form == Form::Coded) return code_text(block, target, dictionary);
     if (target.levels) return code_levels(block, target);
-    if (target.way.form >= Form::Plain) return locate_text(block, target);
+    if (target.is_plain()) return locate_text(block, target);
     return visit_parser(target.way.form,
                         [&](auto parse) { return convert_values(block, target, parse); });
   }
@@ -358,12 +360,11 @@ std::optional<size_t> merge_codes(const File& file, Out<Reader> readers, In<Shar
 void check_target(const Target& target, size_t fields, size_t rows) {
   const Form form = target.way.form;
   const size_t size = target.data.size;
-  const size_t texts = form >= Form::Plain && !target.levels ? size : target.sizes.size();
-  const bool may_be_short = form < Form::Coded || (form >= Form::Plain && size == 0);
+  const size_t texts = target.is_plain() ? size : target.sizes.size();
+  const bool may_be_short = form < Form::Coded || (target.is_plain() && size == 0);
   require(target.field < fields && (may_be_short || size == rows) && target.places.size() >= texts,
           "a target does not fit the records");
-  require(!target.levels || (size == rows && target.levels->has_room_for(rows)),
-          "the levels do not fit the records");
+  require(!target.levels || target.levels->has_room_for(rows), "the levels do not fit the records");
 }
 
 // One pass that fills the targets from `rows` records of `fields` fields, a few pieces at a time.

@@ -10,12 +10,11 @@
 namespace ijby {
 namespace {
 
-// `Width` numbers that each combine by `Combine`, with `identity` for no rows. It is `Exact` if
-// the result is the same wherever the rows are cut.
-template <class T, size_t Width, class Combine, bool Exact = std::is_integral_v<T>>
+// `Width` numbers that each combine by `Combine`, with `identity` for no rows.
+template <class T, size_t Width, class Combine>
 struct Monoid {
   using State = std::array<T, Width>;
-  static constexpr bool is_exact = Exact;
+  static constexpr bool is_exact = std::is_integral_v<T>;  // wherever the rows are cut
   T identity;
 
   State empty() const {
@@ -114,8 +113,9 @@ void fold_block(M monoid, In<u32> slots, size_t low, size_t high, bool all,
 }
 
 // How the work is shared. Rows are cut into `chunks`, as many as cost little to combine; that
-// ignores the number of threads, and so then does the rounding of a sum. States that are exact may
-// have a chunk for each thread. Any threads beyond those each take one of `ranges` of the slots.
+// ignores the number of threads, and so then does the rounding of a sum or the sign of a zero.
+// States that are exact may have a chunk for each thread. Any threads beyond those each take one of
+// `ranges` of the slots.
 struct Shares {
   size_t chunks, ranges;
 
@@ -286,7 +286,7 @@ void reduce_extreme(const Labels& labels, Column column, Out<u8> states) {
     };
     T worst = Greatest ? Limits::lowest() : Limits::max();
     if constexpr (Limits::has_infinity) worst = Greatest ? -Limits::infinity() : Limits::infinity();
-    reduce_values(Monoid<T, 1, Better, true>{worst}, labels, values, column.mask, worst, states,
+    reduce_values(Monoid<T, 1, Better>{worst}, labels, values, column.mask, worst, states,
                   [](T value, i32) { return std::array{value}; });
   });
 }
@@ -350,7 +350,7 @@ void put_greater_first(double& first, double& second) {
 template <size_t N>
 struct Greatest {
   using State = std::array<double, N>;
-  static constexpr bool is_exact = false;  // as to which of the two zeros comes first
+  static constexpr bool is_exact = false;
 
   State empty() const {
     State state;
@@ -378,7 +378,7 @@ IJBY_WIDE void read_ranked(const T* values, const u8* mask, size_t size, double 
 
 // A state is the n greatest of the values times `sign`, as float64, and -inf for those it lacks.
 void reduce_greatest(const Labels& labels, Column column, size_t n, double sign, Out<u8> states) {
-  require(column.size() == labels.size() && n - 1 < 3, "the values do not fit");
+  require(column.size() == labels.size() && 1 <= n && n <= 3, "the values do not fit");
   const auto terms = [=](size_t first, size_t size, auto use) {
     Floats xs;
     visit(column.values, [&](auto values) {

@@ -56,7 +56,7 @@ def test_dtypes(cell: str, dtype: str, value: object):
 def test_an_integer_that_is_asked_for_has_any_exact_spelling(cell: str, dtype: str):
     number, limits = Decimal(cell), np.iinfo(dtype)
     fits = limits.min <= number <= limits.max and number == int(number)
-    if fits and not cell.endswith(".000"):
+    if fits:
         assert column([cell], dtypes={"x": dtype}, dec=".") == (dtype, [int(number)])
     else:
         with pytest.raises(ValueError, match=f"cannot be read as {dtype}"):
@@ -67,6 +67,24 @@ def test_an_integer_that_is_asked_for_has_any_exact_spelling(cell: str, dtype: s
 def test_an_integer_that_is_asked_for_may_have_thousands(dtype: str):
     assert read("n;t\n1.000;a\n", dtypes={"n": dtype})["n"] == [1000]
     assert read('n,t\n"1,234,567",a\n', dtypes={"n": dtype})["n"] == [1234567]
+
+
+@pytest.mark.parametrize("dtype", ["int64", "uint64"])
+@pytest.mark.parametrize(
+    ("sep", "cell", "options", "value"),
+    [
+        (",", "7.000", {"dec": "."}, 7),
+        (",", '"7,000"', {}, 7000),
+        (",", "7.000", {"dec": ","}, 7000),
+        (";", "7,000", {"dec": ","}, 7),
+        (";", "7.000", {}, 7000),
+        (";", "7.000", {"dec": "."}, 7),
+        (";", "7.000", {"thousands": ""}, 7),
+        (";", "1234.000", {}, 1234),
+    ],
+)
+def test_three_zeros_in_an_integer_are_read_as_the_file_means(dtype, sep, cell, options, value):
+    assert read(f"n{sep}t\n{cell}{sep}a\n", dtypes={"n": dtype}, **options)["n"] == [value]
 
 
 @pytest.mark.parametrize(

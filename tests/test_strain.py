@@ -35,6 +35,21 @@ def test_results_are_the_same_to_the_bit_on_any_number_of_threads():
     assert answers(1) == answers(2) == answers(7)
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_the_sign_of_a_greatest_zero_is_the_same_on_any_number_of_threads(seed):
+    random = np.random.default_rng(seed)
+    values = random.choice([0.0, -0.0], 5001)
+    values[: random.integers(4000)] = -1
+    table = DataTable(g=random.integers(3, size=len(values)), x=values)
+
+    def answers(threads):
+        with override(threads=threads, chunk_rows=16):
+            picks = f.x.max(), (-f.x).min(), f.x.topn(2)
+            return [repr(table[:, pick, by("g")].rows()) for pick in picks]
+
+    assert answers(1) == answers(3) == answers(7)
+
+
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_queries_and_updates_work_after_a_fork():

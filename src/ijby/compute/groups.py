@@ -31,9 +31,8 @@ from ijby.settings import current
 
 _PADDING = 32  # cells between the counts of two chunks, so that threads share no cache line
 _FEW_SLOTS = 1 << 10
-_ROWS_PER_LISTED_SLOT = (
-    8  # with fewer, to sort the first rows is quicker than to list them in order
-)
+# With fewer, to sort the slots' first rows is quicker than to list them as they come.
+_ROWS_PER_LISTED_SLOT = 8
 
 
 class Groups:

@@ -92,10 +92,12 @@ class Doubts:
         if len(proved) == 1 and not (sep == "," and has_point and Style.COMMA in proved):
             return min(proved)
         # Semicolons are the separator of those who write a decimal comma.
-        if not proved and has_point != (sep == ";"):
+        looks_decimal = not proved and has_point != (sep == ";")
+        if plan.asked is not None and way.form is not Form.FLOAT:  # which speaks for thousands
+            return None if looks_decimal else Style.COMMA if has_point else Style.POINT
+        if looks_decimal:
             return Style.POINT if has_point else Style.COMMA
-        is_told = plan.asked is not None and (has_point or way.form is not Form.FLOAT)
-        return way.style if is_told else None
+        return way.style if plan.asked is not None and has_point else None
 
     def columns_where_na_is_text(self) -> set[str]:
         """The text columns whose bare NA may be a value, such as the code of Namibia."""

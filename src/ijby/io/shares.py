@@ -96,7 +96,8 @@ def _distinct(pool: Pool, word: str | None) -> tuple[Pool, int]:
     if word:
         every = every_string(pool)
         code = int((compare(every, every.like(every.data[-1:])) == 0).argmax())
-        offsets = offsets[: max(len(pool), code + 2)]
+        if code < len(pool) - 1:
+            offsets = offsets[:-1]
     return Pool(offsets, pool.bytes[: offsets[-1]], distinct=True), code
 
 

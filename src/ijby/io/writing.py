@@ -276,7 +276,7 @@ class _Printer:
         runs = self._rows.runs(0, self._rows.count, self._room)
         while wave := list(islice(runs, _WAVE_RUNS * settings.current.threads)):
             _native.call_in_parallel(len(wave), partial(self._print, wave))
-            if self._written < wave[0][0]:  # the caller took no part in that wave
+            if self._written < wave[0][0]:  # no thread that may write took part in that wave
                 self._write_ready()
             bar.advance(wave[-1][1] - wave[0][0])
         self._write_ready()
@@ -287,8 +287,8 @@ class _Printer:
         self._ready[start] = stop, self._sink.pack(self._rows.printed(start, stop, buffer)), buffer
         may_write = self._sink.is_ours or threading.get_ident() == self._caller
         if may_write and self._writing.acquire(blocking=False):
-            self._write_ready()
-            self._writing.release()  # not after an error, from which on nothing is to be written
+            self._write_ready()  # an error leaves the lock held, so that nothing more is written
+            self._writing.release()
 
     def _write_ready(self) -> None:
         while self._written in self._ready:
