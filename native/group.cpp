@@ -133,7 +133,7 @@ size_t list_appearances(const Labels& labels, Out<i32> slots, Out<i32> firsts) {
   std::vector<u8> seen(labels.slots);
   size_t count = 0;
   for (size_t done = 0, wave; done < rows && count < labels.slots; done += wave) {
-    wave = std::min(std::max(done, least + 3 * labels.slots), rows - done);
+    wave = std::min(std::max(done / 4, least + labels.slots), rows - done);
     const Chunks chunks(wave, std::min(wave / least, thread_limit()));
     std::vector<std::vector<Appearance>> lists(chunks.count);
     chunks.run([&](size_t chunk, size_t begin, size_t end) {

@@ -14,7 +14,7 @@ namespace {
 template <class T, size_t Width, class Combine>
 struct Monoid {
   using State = std::array<T, Width>;
-  static constexpr bool is_exact = std::is_integral_v<T>;  // wherever the rows are cut
+  static constexpr bool is_exact = std::is_integral_v<T>;  // in whatever order terms come
   T identity;
 
   State empty() const {
@@ -129,9 +129,8 @@ struct Shares {
     const auto most = [&](size_t count, size_t rows_per_slot) {
       return std::bit_floor(std::min(count, affordable(rows_per_slot)));
     };
-    const size_t for_each_thread = std::max<size_t>(most(64, 64) / threads, 1);
     // The first few are worth more, as a range must look at every row.
-    chunks = is_exact ? std::min(threads * for_each_thread, affordable(2))
+    chunks = is_exact ? std::min(threads, affordable(2))
                       : std::max({most(64, 16), most(8, 8), most(2, 2)});
     ranges = slots <= kFewSlots ? 1 : std::max<size_t>(threads / chunks, 1);
   }
@@ -179,6 +178,11 @@ void reduce(M monoid, const Labels& labels, Out<u8> out, Terms terms) {
   const Shares shares(labels.size(), slots, M::is_exact);
   const Chunks chunks(labels.size(), shares.chunks), ranges(slots, shares.ranges);
 
+  // Exact states take whichever piece of the rows is next, so that a slow core holds up no other.
+  const bool is_free = M::is_exact && ranges.count == 1;
+  const Chunks pieces = is_free ? Chunks(labels.size()) : chunks;
+  std::atomic<size_t> next{chunks.count};
+
   // Chunks run in waves, which reuse the same states. The first of a wave needs none of its own
   // if it is the first of all. The padding keeps two threads off one cache line.
   const size_t stride = slots + 128 / sizeof(State) + 1;
@@ -192,11 +196,13 @@ void reduce(M monoid, const Labels& labels, Out<u8> out, Terms terms) {
       const size_t low = ranges.start(range), high = ranges.start(range + 1);
       State* const states = chunk == 0 ? totals : spare.data() + (chunk - done) * stride;
       std::fill(states + low, states + high, monoid.empty());
-      for_blocks(labels, chunks.start(chunk), chunks.start(chunk + 1), [&](size_t at, In<u32> in) {
+      const auto fold = [&](size_t at, In<u32> in) {
         terms(at, in.size(), [&](auto term) {
           fold_block(monoid, in, low, high, ranges.count == 1, states, term);
         });
-      });
+      };
+      for (size_t piece = chunk; piece < pieces.count; piece = is_free ? next++ : pieces.count)
+        for_blocks(labels, pieces.start(piece), pieces.start(piece + 1), fold);
     });
     if (count == 1 && done == 0) continue;
     for_weighted_ranges(slots, count, [&](size_t begin, size_t end) {
@@ -350,7 +356,7 @@ void put_greater_first(double& first, double& second) {
 template <size_t N>
 struct Greatest {
   using State = std::array<double, N>;
-  static constexpr bool is_exact = false;
+  static constexpr bool is_exact = true;
 
   State empty() const {
     State state;
@@ -370,13 +376,14 @@ IJBY_WIDE void read_ranked(const T* values, const u8* mask, size_t size, double 
                            double* __restrict out) {
   prefetch_stream(values, size);
   for (size_t k = 0; k < size; ++k) {
-    const double value = sign * double(values[k]);
+    const double value = sign * double(values[k]) + 0.0;
     out[k] = value > -HUGE_VAL ? value : -HUGE_VAL;
   }
   for (size_t k = 0; mask && k < size; ++k) out[k] = mask[k] ? -HUGE_VAL : out[k];
 }
 
 // A state is the n greatest of the values times `sign`, as float64, and -inf for those it lacks.
+// Both zeros become 0, so that the order of equal terms cannot matter.
 void reduce_greatest(const Labels& labels, Column column, size_t n, double sign, Out<u8> states) {
   require(column.size() == labels.size() && 1 <= n && n <= 3, "the values do not fit");
   const auto terms = [=](size_t first, size_t size, auto use) {

@@ -295,7 +295,7 @@ def test_the_top_values_are_those_of_the_first_rows_in_order(dtype, n, down, tun
     with override(**tuning):
         top = table[:, {"v": f.v.topn(n, down)}, by("k")]
     first = table[:, {"v": f.v.sort(down)}, by("k")][:, {"v": f.v.head(n)}, by("k")]
-    assert (top.dtypes, top.rows()) == (first.dtypes, first.rows())
+    assert (top.dtypes, repr(top.rows())) == (first.dtypes, repr(first.rows()))  # -0.0 too
 
 
 @given(st.randoms(use_true_random=True), st.integers(1, 40), st.sampled_from([0.02, 1]), tunings)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ijby import _native
-from ijby.compute.digits import key_of, size_of, split_into_words
+from ijby.compute.digits import integer_range, key_of, size_of, split_into_words
 from ijby.compute.groups import Groups, Runs
 from ijby.compute.ordering import sort_rows, sortable_digits
 from ijby.compute.reductions import count
@@ -157,13 +157,20 @@ def top_values(
     sign = 1.0 if descending else -1.0
     _native.reduce_greatest(groups.labels, vector.numbers, n, sign, best.view(np.uint8))
     best = _rows_of_groups(groups, best, n)
+    if vector.dtype.is_float and not best.all() and _has_negative_zero(vector.data):
+        return None
     runs, missing = Runs(sequence(len(best) + 1, step=n)), None
     if np.isneginf(best[:, -1]).any():
         kept = np.arange(n) < groups.sizes[:, None]
         missing = (np.arange(n) >= count(groups, vector, skipna=True).data[:, None])[kept]
         best, runs = np.where(missing, 0, best[kept]), Runs.of_sizes(np.minimum(groups.sizes, n))
-    values = converted((best if descending else -best).ravel(), vector.data.dtype)
+    values = converted((best if descending else 0 - best).ravel(), vector.data.dtype)
     return vector.like(values).without(missing), runs
+
+
+def _has_negative_zero(floats: Array) -> bool:
+    bits = floats.view(f"i{floats.itemsize}")
+    return integer_range((bits, None))[0] == np.iinfo(bits.dtype).min
 
 
 def distinct(groups: Groups, vector: Vector) -> Picked:

@@ -72,7 +72,9 @@ def from_scalar(value: object) -> Vector:
 def from_values(values: Sequence[Any]) -> Vector:
     """The vector that holds all the values exactly."""
     check_rows(len(values), "the column")
-    kind_of = {cls: kind_of_type(cls) for cls in set(map(type, values))}
+    if (types := set(map(type, values))) == {int}:
+        return _from_integers(values)
+    kind_of = {cls: kind_of_type(cls) for cls in types}
     kinds = set(kind_of.values())
     if Kind.OBJECT in kinds:
         return from_objects(values)

@@ -48,7 +48,9 @@ def sample_rule(n: int | None, frac: float | None, replace: bool, seed: int | No
 
 def _as_values(values: object) -> object:
     """A collection that has no order, in some order."""
-    return list(values) if isinstance(values, set | frozenset | Mapping) else values
+    if type(values) is not list and isinstance(values, set | frozenset | Mapping):
+        return list(values)
+    return values
 
 
 @methods_check_keywords
