@@ -48,6 +48,7 @@ def sample_rule(n: int | None, frac: float | None, replace: bool, seed: int | No
 
 def _as_values(values: object) -> object:
     """A collection that has no order, in some order."""
+    # A list is the usual case, and the test for an abstract Mapping is slow.
     if type(values) is not list and isinstance(values, set | frozenset | Mapping):
         return list(values)
     return values
