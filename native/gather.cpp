@@ -143,14 +143,14 @@ void concatenate(const std::vector<Array>& parts, OutArray out) {
     starts.push_back(starts.back() + part.size);
   }
   require(starts.back() == out.size, "the parts do not fit the result");
-  const bool is_beyond_cache = out.size * out.width > 512 * chunk_rows();
+  const bool is_long = is_beyond_cache(out.size * out.width);
   for_ranges(out.size, [&](size_t begin, size_t end) {
     size_t at = size_t(std::upper_bound(starts.begin(), starts.end(), begin) - starts.begin()) - 1;
     for (; begin < end; begin = starts[++at]) {
       const u8* from = static_cast<const u8*>(parts[at].data) + (begin - starts[at]) * out.width;
       u8* to = static_cast<u8*>(out.data) + begin * out.width;
       const size_t bytes = (std::min(end, starts[at + 1]) - begin) * out.width;
-      if (is_beyond_cache && bytes >= 64 * kLineBytes) {
+      if (is_long && bytes >= 64 * kLineBytes) {
         send_bytes(from, bytes, to);
       } else {
         std::copy_n(from, bytes, to);

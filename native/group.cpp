@@ -1,6 +1,8 @@
 // Walks the rows in order with a cell for each slot: first rows, counts and neighbours.
 #include "labels.h"
+#include "outflow.h"
 #include "scratch.h"
+#include "tally.h"
 
 namespace ijby {
 namespace {
@@ -9,10 +11,14 @@ namespace {
 void fill_segments(In<i32> offsets, const Lookups& lookups, size_t begin, size_t end) {
   const auto first = size_t(std::ranges::upper_bound(offsets, i64(begin)) - offsets.begin());
   for_moves(lookups, [=]<class T>(const T* entries, T* out) {
-    for (size_t row = begin, next = first, stop; row < end; row = stop, ++next) {
-      stop = std::min(end, size_t(offsets[next]));
-      for_streams(row, stop, [=, value = entries[next - 1]](size_t k) { out[k] = value; }, out);
-    }
+    const auto fill = [=, next = first](size_t from, size_t to, T* cells) mutable {
+      for (size_t row = from, stop; row < to; row = stop) {
+        while (size_t(offsets[next]) <= row) ++next;
+        stop = std::min(to, size_t(offsets[next]));
+        std::fill(cells + (row - from), cells + (stop - from), entries[next - 1]);
+      }
+    };
+    write_blocks(begin, end, out, size_t(offsets.back()), fill);
   });
 }
 
@@ -149,30 +155,37 @@ size_t list_appearances(const Labels& labels, Out<i32> slots, Out<i32> firsts) {
   return count;
 }
 
-// Runs fn(the chunk's cells, begin, end) for as many chunks as `cells` has strides.
-template <class Fn>
-void for_chunks(const Labels& labels, size_t stride, Out<i32> cells, Fn fn) {
-  require(stride >= labels.slots && stride > 0 && cells.size() >= stride, "cells are too few");
-  Chunks(labels.size(), cells.size() / stride).run([&](size_t chunk, size_t begin, size_t end) {
-    fn(cells.data() + chunk * stride, begin, end);
-  });
-}
-
-// Counts the rows of each chunk in each slot.
-void count_rows(const Labels& labels, size_t stride, Out<i32> counts) {
-  for_chunks(labels, stride, counts, [&](i32* mine, size_t begin, size_t end) {
+// Fills the totals of a Tally.
+void tally_rows(const Labels& labels, size_t stride, Out<i32> totals) {
+  const Chunks chunks = Tally(labels, stride, totals).chunks();
+  chunks.run([&](size_t chunk, size_t begin, size_t end) {
+    i32* const mine = totals.data() + chunk * stride;
     std::fill_n(mine, stride, 0);
     for_rows(labels, begin, end, [=](size_t, u32 slot) { ++mine[slot]; });
   });
+  for_weighted_ranges(labels.slots, chunks.count - 1, [&](size_t begin, size_t end) {
+    for (size_t at = stride; at < totals.size(); at += stride) {
+      for (size_t s = at + begin; s < at + end; ++s) totals[s] += totals[s - stride];
+    }
+  });
 }
 
-// Writes the cursor of each row's chunk and slot, and advances it. `numbers` are int32 or int64.
-void number_rows(const Labels& labels, size_t stride, Out<i32> cursors, OutArray numbers) {
-  require(numbers.size == labels.size(), "numbers have the wrong length");
+// Writes the start of each row's slot plus the slot's rows before it. One start may serve all.
+// `numbers` are int32 or int64. With one chunk, the totals are not read.
+void number_rows(const Labels& labels, size_t stride, In<i32> totals, In<i32> starts,
+                 OutArray numbers) {
+  require(numbers.size == labels.size() && (starts.size() == 1 || starts.size() == labels.slots),
+          "numbers do not fit the labels");
+  const Tally tally(labels, stride, totals);
   const auto run = [&](auto out) {
-    for_chunks(labels, stride, cursors, [&](i32* mine, size_t begin, size_t end) {
+    tally.chunks().run([&](size_t chunk, size_t begin, size_t end) {
+      const Scratch<u32> cursors(labels.slots);  // unsigned, as an unused slot's start is arbitrary
+      u32* const next = cursors.data();
+      const size_t step = starts.size() > 1;
+      for (size_t s = 0; s < labels.slots; ++s) next[s] = starts[s * step] + tally.before(chunk, s);
       for_rows(
-          labels, begin, end, [=](size_t row, u32 slot) { out[row] = mine[slot]++; }, out.data());
+          labels, begin, end, [=](size_t row, u32 slot) { out[row] = i32(next[slot]++); },
+          out.data());
     });
   };
   numbers.width == 4 ? run(numbers.as<i32>()) : run(numbers.as<i64>());
@@ -261,7 +274,7 @@ void bind_group(nb::module_& module) {
   bind(module, "write_labels", write_labels);
   bind(module, "first_rows", first_rows);
   bind(module, "list_appearances", list_appearances);
-  bind(module, "count_rows", count_rows);
+  bind(module, "tally_rows", tally_rows);
   bind(module, "number_rows", number_rows);
   bind(module, "previous_rows", previous_rows);
   bind(module, "latest_rows", latest_rows);

@@ -17,6 +17,7 @@ void bind_hash(nb::module_&);
 void bind_intervals(nb::module_&);
 void bind_key(nb::module_&);
 void bind_leaders(nb::module_&);
+void bind_moments(nb::module_&);
 void bind_order(nb::module_&);
 void bind_reduce(nb::module_&);
 void bind_place(nb::module_&);
@@ -62,6 +63,7 @@ NB_MODULE(_native, module) {
   bind_intervals(module);
   bind_key(module);
   bind_leaders(module);
+  bind_moments(module);
   bind_order(module);
   bind_reduce(module);
   bind_place(module);

@@ -5,11 +5,14 @@
 #include <cstring>
 #include <utility>
 
-#include "prefetch.h"
+#include "parallel.h"
 
 namespace ijby {
 
 constexpr size_t kLineBytes = 64;
+
+// Whether a result of that many bytes would have left the cache before it is next read.
+inline bool is_beyond_cache(size_t bytes) { return bytes > 512 * chunk_rows(); }
 
 inline size_t bytes_before_line(const void* address) {
   return (0 - reinterpret_cast<std::uintptr_t>(address)) % kLineBytes;
@@ -78,5 +81,19 @@ class Outflow {
   size_t sent_ = 0, count_ = 0;
   alignas(kLineBytes) T held_[kBlockRows + 2 * kLine];
 };
+
+// Writes the rows [begin, end) of a result of `size` by fill(from, to, their cells), in order.
+template <class T, class Fill>
+void write_blocks(size_t begin, size_t end, T* out, size_t size, Fill fill) {
+  const bool is_sent = is_beyond_cache(size * sizeof(T));
+  Outflow<T> flow(out + begin);
+  for (size_t stop; begin < end; begin = stop) {
+    stop = std::min(begin + kBlockRows, end);
+    if (!is_sent) prefetch_stream(out + begin, stop - begin);
+    fill(begin, stop, is_sent ? flow.room() : out + begin);
+    if (is_sent) flow.take(stop - begin);
+  }
+  flow.finish();
+}
 
 }  // namespace ijby

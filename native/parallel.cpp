@@ -22,7 +22,7 @@ void configure(size_t threads, size_t chunk_rows) {
   chunk_rows_setting = chunk_rows;
 }
 
-size_t thread_limit() { return threads_setting.load(std::memory_order_relaxed); }
+size_t thread_limit() { return inside_task ? 1 : threads_setting.load(std::memory_order_relaxed); }
 size_t chunk_rows() { return chunk_rows_setting.load(std::memory_order_relaxed); }
 
 void call_alone(const std::function<void()>& task) {
@@ -34,7 +34,7 @@ void call_alone(const std::function<void()>& task) {
 }
 
 void parallel_for(size_t count, const std::function<void(size_t)>& task) {
-  const size_t threads = inside_task ? 1 : std::min(count, thread_limit());
+  const size_t threads = std::min(count, thread_limit());
   if (threads <= 1) {
     for (size_t t = 0; t < count; ++t) task(t);
     return;

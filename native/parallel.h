@@ -10,6 +10,8 @@
 namespace ijby {
 
 void configure(size_t threads, size_t chunk_rows);
+
+// The threads that parallel_for may use here: one, within a task.
 size_t thread_limit();
 
 // The rows that are worth a task of their own. A job of one chunk starts no thread.

@@ -4,8 +4,8 @@
 #include <array>
 
 #include "buckets.h"
-#include "labels.h"
 #include "scratch.h"
+#include "tally.h"
 
 namespace ijby {
 namespace {
@@ -13,22 +13,32 @@ namespace {
 constexpr size_t kDealtRows = 64 * kBlockRows;  // whose cells stay in a cache for every array
 constexpr size_t kMostMembers = 256;
 
+// Runs put(k, values[k]) for values that come from memory. A loop of scattered writes keeps the
+// processor too busy to fetch them in time by itself.
+template <class T, class Put>
+void for_values(const T* __restrict values, size_t size, Put put) {
+  size_t k = 0;
+  for (; k + 8 <= size; k += 8) {
+    prefetch_far(values + k, 4096);
+#pragma GCC unroll 8
+    for (size_t at = k; at < k + 8; ++at) put(at, values[at]);
+  }
+  for (; k < size; ++k) put(k, values[k]);
+}
+
 class Placer {
  public:
-  // Group g has the rows of slot_of[g], and the places from offsets[g] on. `counts` has the rows
-  // of each chunk in each slot. A stretch has up to `members` groups.
-  Placer(const Labels& labels, size_t stride, In<i32> counts, In<i32> slot_of, In<i32> offsets,
-         size_t members)
+  // Group g has the rows of slot_of[g], and the places from offsets[g] on. A stretch has up to
+  // `members` groups.
+  Placer(const Labels& labels, Tally tally, In<i32> slot_of, In<i32> offsets, size_t members)
       : labels_(labels),
+        tally_(tally),
+        slot_of_(slot_of),
         offsets_(offsets),
-        chunks_(labels.size(), counts.size() / stride),
         ways_(labels.slots),
-        cursors_(chunks_.count),
         stretches_(1) {
     for (size_t group = 0; group < slot_of.size(); ++group) {
-      const size_t slot = size_t(slot_of[group]);
-      size_t rows = 0;
-      for (size_t chunk = 0; chunk < chunks_.count; ++chunk) rows += counts[chunk * stride + slot];
+      const size_t slot = size_t(slot_of[group]), rows = tally.total(slot);
       require(rows <= size_t(offsets[group + 1] - offsets[group]), "a group does not fit");
       const Stretch last = stretches_.back();
       if (group == 0 || last.groups == members ||
@@ -38,24 +48,13 @@ class Placer {
       ways_[slot] = u32((stretches_.size() - 1) * kMostMembers + stretches_.back().groups++);
       stretches_.back().rows += rows;
     }
-    for (auto& cursors : cursors_) cursors.resize(stretches_.size());
-    for (size_t s = 1; s < stretches_.size(); ++s) {
-      u32 next = u32(offsets[stretches_[s].first]);
-      for (size_t chunk = 0; chunk < chunks_.count; ++chunk) {
-        cursors_[chunk][s] = next;
-        for (const i32 slot : slot_of.subspan(stretches_[s].first, stretches_[s].groups)) {
-          next += u32(counts[chunk * stride + size_t(slot)]);
-        }
-      }
-    }
   }
-
-  size_t chunks() const { return chunks_.count; }
 
   // Rows of other slots go to one of the `spare` cells that each chunk has after the places.
   void move(const Moves& moves, Out<u8> members, size_t spare) {
-    chunks_.run([&](size_t chunk, size_t begin, size_t end) {
-      std::vector<u32> next = cursors_[chunk];
+    const Chunks chunks = tally_.chunks();
+    chunks.run([&](size_t chunk, size_t begin, size_t end) {
+      std::vector<u32> next = first_cells(chunk);
       next[0] = u32(size_t(offsets_.back()) + chunk * spare + spare / 2);
       const Scratch<u32> cells(std::min(kDealtRows, end - begin));
       for (; begin < end; begin += kDealtRows) {
@@ -63,7 +62,7 @@ class Placer {
       }
     });
     std::atomic<size_t> taken{0};
-    parallel_for(members.empty() ? 0 : chunks_.count, [&](size_t) {
+    parallel_for(members.empty() ? 0 : chunks.count, [&](size_t) {
       const Scratch<u32> cells(most_places_);
       const Scratch<u8> room(most_places_ * sizeof(u64));
       for (size_t s; (s = taken++) < stretches_.size();) {
@@ -78,6 +77,16 @@ class Placer {
     size_t first = 0, groups = 0, rows = 0;
   };
 
+  std::vector<u32> first_cells(size_t chunk) const {
+    std::vector<u32> cells;
+    for (const Stretch stretch : stretches_) {
+      u32& cell = cells.emplace_back(offsets_[stretch.first]);
+      for (const i32 slot : slot_of_.subspan(stretch.first, stretch.groups))
+        cell += tally_.before(chunk, size_t(slot));
+    }
+    return cells;
+  }
+
   // Sends some rows to the `next` free cells of their stretches, and notes there whose they are.
   void deal(const Moves& moves, size_t begin, Out<u32> cells, u32* next, Out<u8> members) const {
     const auto step = [=, ways = ways_.data()](size_t row, u32 slot) {
@@ -88,9 +97,10 @@ class Placer {
     };
     for_rows(labels_, begin, begin + cells.size(), step);
     for_moves(moves, [=]<class T>(const T* __restrict values, T* __restrict out) {
-      values += begin;
-#pragma GCC unroll 4
-      for (size_t k = 0; k < cells.size(); ++k) streamed(out, cells[k]) = values[k];
+      for_values(values + begin, cells.size(), [=](size_t k, T value) {
+        // Each line takes enough values that every other one may ask for the next.
+        (k % 2 ? out[cells[k]] : streamed(out, cells[k])) = value;
+      });
     });
   }
 
@@ -103,41 +113,35 @@ class Placer {
     for (size_t k = 0; k < rows; ++k) cells[k] = next[members[start + k]]++;
     for_moves(moves, [=]<class T>(const T*, T* out) {
       T* __restrict const arranged = reinterpret_cast<T*>(room);
-      const T* __restrict const dealt = out + start;
-#pragma GCC unroll 8
-      for (size_t k = 0; k < rows; ++k) {
-        prefetch(dealt + k, 2048);
-        arranged[cells[k]] = dealt[k];
-      }
+      for_values(out + start, rows, [=](size_t k, T value) { arranged[cells[k]] = value; });
       std::copy_n(arranged, starts.back() - starts[0], out + start);
     });
   }
 
   const Labels& labels_;
-  In<i32> offsets_;
+  Tally tally_;
+  In<i32> slot_of_, offsets_;
   size_t most_places_ = 2 * chunk_rows();  // in a stretch of several groups
-  Chunks chunks_;
-  std::vector<u32> ways_;  // for each slot, its stretch and which of the members it is
-  std::vector<std::vector<u32>> cursors_;
+  std::vector<u32> ways_;           // for each slot, its stretch and which of the members it is
   std::vector<Stretch> stretches_;  // the first is for the rows that are left out
 };
 
 // As Placer describes it. Each result has some spare cells for each chunk, and so has `room` if
 // `members` is over 1. Places that no row has are left undefined.
-void place(const Labels& labels, size_t stride, In<i32> counts, In<i32> slot_of, In<i32> offsets,
+void place(const Labels& labels, size_t stride, In<i32> totals, In<i32> slot_of, In<i32> offsets,
            size_t members, const Moves& moves, Out<u8> room) {
-  require(stride >= labels.slots && counts.size() >= stride && !moves.empty() &&
-              offsets.size() == slot_of.size() + 1 && members - 1 < kMostMembers,
+  require(!moves.empty() && offsets.size() == slot_of.size() + 1 && members - 1 < kMostMembers,
           "the groups do not fit the labels");
-  Placer placer(labels, stride, counts, slot_of, offsets, members);
+  const Tally tally(labels, stride, totals);
+  const size_t chunks = tally.chunks().count;
   const size_t size = std::get<1>(moves[0]).size, count = size_t(offsets.back());
-  require(size >= count + placer.chunks() && room.size() == (members > 1 ? size : 0),
+  require(size >= count + chunks && room.size() == (members > 1 ? size : 0),
           "there is no room to spare");
   for (const auto& [values, out] : moves) {
     require(values.size == labels.size() && out.size == size && out.width == values.width,
             "arrays do not fit the places");
   }
-  placer.move(moves, room, (size - count) / placer.chunks());
+  Placer(labels, tally, slot_of, offsets, members).move(moves, room, (size - count) / chunks);
 }
 
 }  // namespace

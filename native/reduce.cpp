@@ -1,34 +1,13 @@
-// Reductions. Each row gives a term, and a slot's terms are combined into a state of a few numbers.
-// States of the same slot combine in the same way, whether they come from threads or machines.
+// The terms and states of each reduction, for fold.h. States of the same slot combine in the same
+// way, whether they come from threads or machines.
 #include <cmath>
 #include <limits>
 #include <utility>
 
-#include "labels.h"
-#include "scratch.h"
+#include "fold.h"
 
 namespace ijby {
 namespace {
-
-// `Width` numbers that each combine by `Combine`, with `identity` for no rows.
-template <class T, size_t Width, class Combine>
-struct Monoid {
-  using State = std::array<T, Width>;
-  static constexpr bool is_exact = std::is_integral_v<T>;  // in whatever order terms come
-  T identity;
-
-  State empty() const {
-    State state;
-    state.fill(identity);
-    return state;
-  }
-  static void add(State& state, const State& term) {
-    for (size_t k = 0; k < Width; ++k) state[k] = Combine()(state[k], term[k]);
-  }
-};
-
-template <class T, size_t Width>
-using Sums = Monoid<T, Width, std::plus<T>>;
 
 // Sums and the number of their terms, packed so that more of them fit in a cache.
 template <class T, size_t Width>
@@ -48,169 +27,11 @@ struct CountedSums {
   }
 };
 
-// Adds the terms of the rows [k, end) of a block, which are all of one slot.
-template <class M, class Term>
-void fold_run(M monoid, size_t k, size_t end, u32 slot, typename M::State& state, Term term) {
-  if (end - k >= 16) {
-    std::array<typename M::State, 4> lanes;  // so that no addition waits for the one before
-    lanes.fill(monoid.empty());
-    for (; k + 4 <= end; k += 4) {
-      for (size_t lane = 0; lane < 4; ++lane) M::add(lanes[lane], term(k + lane, slot));
-    }
-    for (const auto& lane : lanes) M::add(state, lane);
-  }
-  auto rest = state;
-  for (; k < end; ++k) M::add(rest, term(k, slot));
-  state = rest;
-}
-
-constexpr size_t kFewSlots = 4;
-
-// The same for a block whose slots are so few that they often follow themselves.
-template <class M, class Term>
-void fold_few(M monoid, In<u32> slots, size_t count, typename M::State* states, Term term) {
-  std::array<std::array<typename M::State, kFewSlots>, 4> lanes;
-  for (auto& lane : lanes) lane.fill(monoid.empty());
-  size_t k = 0;
-  for (; k + 4 <= slots.size(); k += 4) {
-    for (size_t lane = 0; lane < 4; ++lane) {
-      M::add(lanes[lane][slots[k + lane]], term(k + lane, slots[k + lane]));
-    }
-  }
-  for (; k < slots.size(); ++k) M::add(lanes[0][slots[k]], term(k, slots[k]));
-  for (const auto& lane : lanes) {
-    for (size_t slot = 0; slot < count; ++slot) M::add(states[slot], lane[slot]);
-  }
-}
-
-// Adds term(k, slot) for each row of a block whose slot is in [low, high).
-template <class M, class Term>
-void fold_block(M monoid, In<u32> slots, size_t low, size_t high, bool all,
-                typename M::State* __restrict states, Term term) {
-  const bool is_large = (high - low) * sizeof *states > size_t{1} << 21;
-  const u32 only = slots[0];
-  if (only == slots.back() && std::ranges::count(slots, only) == std::ssize(slots)) {
-    if (only >= low && only < high) fold_run(monoid, 0, slots.size(), only, states[only], term);
-  } else if (all && high <= kFewSlots) {
-    fold_few(monoid, slots, high, states, term);
-  } else if (all) {
-    if (is_large)
-      for (const u32 slot : slots) prefetch_far(states + slot, 0);
-    const size_t size = slots.size();
-#pragma GCC unroll 4
-    for (size_t k = 0; k < size; ++k) M::add(states[slots[k]], term(k, slots[k]));
-  } else {
-    std::array<u16, kBlockRows> mine;
-    size_t count = 0;
-    for (size_t k = 0; k < slots.size(); ++k) {
-      mine[count] = u16(k);
-      count += slots[k] - low < high - low;
-    }
-    if (is_large)
-      for (const u16 k : In<u16>(mine.data(), count)) prefetch_far(states + slots[k], 0);
-    for (const u16 k : In<u16>(mine.data(), count)) M::add(states[slots[k]], term(k, slots[k]));
-  }
-}
-
-// How the work is shared. Rows are cut into `chunks`, as many as cost little to combine; that
-// ignores the number of threads, and so then does the rounding of a sum or the sign of a zero.
-// States that are exact may have a chunk for each thread. Any threads beyond those each take one of
-// `ranges` of the slots.
-struct Shares {
-  size_t chunks, ranges;
-
-  Shares(size_t rows, size_t slots, bool is_exact) {
-    const size_t tasks = std::max<size_t>(rows / chunk_rows(), 1);
-    const size_t threads = std::min(tasks, thread_limit());
-    const auto affordable = [&](size_t rows_per_slot) {
-      return std::clamp<size_t>(rows / (slots * std::min(chunk_rows(), rows_per_slot) + 1), 1,
-                                tasks);
-    };
-    const auto most = [&](size_t count, size_t rows_per_slot) {
-      return std::bit_floor(std::min(count, affordable(rows_per_slot)));
-    };
-    // The first few are worth more, as a range must look at every row.
-    chunks = is_exact ? std::min(threads, affordable(2))
-                      : std::max({most(64, 16), most(8, 8), most(2, 2)});
-    ranges = slots <= kFewSlots ? 1 : std::max<size_t>(threads / chunks, 1);
-  }
-};
-
-// For slots that are segments. A chunk has those that begin in it, and a state of its own for the
-// one that it continues.
-template <class M, class Terms>
-void reduce_segments(M monoid, In<i32> offsets, typename M::State* totals, Terms terms) {
-  const Chunks chunks(size_t(offsets.back()));
-  const auto first_in = [&](size_t chunk) {
-    if (chunk == chunks.count) return offsets.size() - 1;
-    return size_t(std::ranges::lower_bound(offsets, i32(chunks.start(chunk))) - offsets.begin());
-  };
-  std::vector<typename M::State> heads(chunks.count, monoid.empty());
-  chunks.run([&](size_t chunk, size_t begin, size_t end) {
-    size_t next = first_in(chunk);
-    std::fill(totals + next, totals + first_in(chunk + 1), monoid.empty());
-    auto head = monoid.empty(), *state = &head;
-    for (size_t size; begin < end; begin += size) {
-      size = std::min(kBlockRows, end - begin);
-      terms(begin, size, [&](auto term) {
-        for (size_t k = 0, stop; k < size; k = stop) {
-          while (size_t(offsets[next]) <= begin + k) state = totals + next++;
-          stop = std::min(size_t(offsets[next]) - begin, size);
-          fold_run(monoid, k, stop, u32(next - 1), *state, term);
-        }
-      });
-    }
-    heads[chunk] = head;
-  });
-  for (size_t chunk = 1; chunk < chunks.count; ++chunk) {
-    M::add(totals[first_in(chunk) - 1], heads[chunk]);
-  }
-}
-
-// Writes each slot's state, as bytes. terms(first_row, size, use) calls use(term) for a block.
-template <class M, class Terms>
-void reduce(M monoid, const Labels& labels, Out<u8> out, Terms terms) {
-  using State = typename M::State;
-  const size_t slots = labels.slots;
-  require(out.size() == slots * sizeof(State), "states have the wrong length");
-  auto* const totals = reinterpret_cast<State*>(out.data());
-  if (labels.key.empty()) return reduce_segments(monoid, labels.offsets, totals, terms);
-  const Shares shares(labels.size(), slots, M::is_exact);
-  const Chunks chunks(labels.size(), shares.chunks), ranges(slots, shares.ranges);
-
-  // Exact states take whichever piece of the rows is next, so that a slow core holds up no other.
-  const bool is_free = M::is_exact && ranges.count == 1;
-  const Chunks pieces = is_free ? Chunks(labels.size()) : chunks;
-  std::atomic<size_t> next{chunks.count};
-
-  // Chunks run in waves, which reuse the same states. The first of a wave needs none of its own
-  // if it is the first of all. The padding keeps two threads off one cache line.
-  const size_t stride = slots + 128 / sizeof(State) + 1;
-  const size_t each = chunk_rows() / 4 / (thread_limit() * stride * sizeof(State));
-  const size_t wave = std::min(chunks.count, thread_limit() * std::max<size_t>(each, 1));
-  const Scratch<State> spare(chunks.count > 1 ? wave * stride : 0);
-  for (size_t done = 0; done < chunks.count; done += wave) {
-    const size_t count = std::min(wave, chunks.count - done);
-    parallel_for(count * ranges.count, [&](size_t task) {
-      const size_t chunk = done + task / ranges.count, range = task % ranges.count;
-      const size_t low = ranges.start(range), high = ranges.start(range + 1);
-      State* const states = chunk == 0 ? totals : spare.data() + (chunk - done) * stride;
-      std::fill(states + low, states + high, monoid.empty());
-      const auto fold = [&](size_t at, In<u32> in) {
-        terms(at, in.size(), [&](auto term) {
-          fold_block(monoid, in, low, high, ranges.count == 1, states, term);
-        });
-      };
-      for (size_t piece = chunk; piece < pieces.count; piece = is_free ? next++ : pieces.count)
-        for_blocks(labels, pieces.start(piece), pieces.start(piece + 1), fold);
-    });
-    if (count == 1 && done == 0) continue;
-    for_weighted_ranges(slots, count, [&](size_t begin, size_t end) {
-      for (size_t k = done == 0; k < count; ++k) {
-        for (size_t s = begin; s < end; ++s) monoid.add(totals[s], spare[k * stride + s]);
-      }
-    });
-  }
+// Python holds states as bytes.
+template <class M>
+Out<typename M::State> states_in(Out<u8> bytes, const Labels& labels) {
+  require(bytes.size() == labels.slots * sizeof(typename M::State), "states have the wrong length");
+  return {reinterpret_cast<typename M::State*>(bytes.data()), labels.slots};
 }
 
 template <class T>
@@ -237,7 +58,7 @@ template <class M, class T, class Term>
 void reduce_values(M monoid, const Labels& labels, In<T> values, const u8* mask, T neutral,
                    Out<u8> out, Term term) {
   require(values.size() == labels.size(), "values do not fit the labels");
-  reduce(monoid, labels, out, [=](size_t first, size_t size, auto use) {
+  reduce(monoid, labels, states_in<M>(out, labels), [=](size_t first, size_t size, auto use) {
     const T* block = values.data() + first;
     prefetch_stream(block, size);
     if (std::is_floating_point_v<T> ? !has_nan(block, size) : !mask) {
@@ -297,51 +118,6 @@ void reduce_extreme(const Labels& labels, Column column, Out<u8> states) {
   });
 }
 
-using Floats = std::array<double, kBlockRows>;
-
-// A block of a column as float64, with NaN for missing.
-void read_floats(Column column, size_t first, size_t size, Floats& out) {
-  visit(column.values, [&](auto values) {
-    prefetch_stream(values.data() + first, size);
-    for (size_t k = 0; k < size; ++k) out[k] = double(values[first + k]);
-  });
-  if (!column.mask) return;
-  for (size_t k = 0; k < size; ++k) {
-    out[k] = column.mask[first + k] ? std::numeric_limits<double>::quiet_NaN() : out[k];
-  }
-}
-
-// A state is three float64: the count, and the sums of x and x², measured from the slot's centre.
-void reduce_moments(const Labels& labels, Column x, In<double> centres, Out<u8> states) {
-  require(x.size() == labels.size() && centres.size() == labels.slots, "moments do not fit");
-  reduce(Sums<double, 3>{0}, labels, states, [=](size_t first, size_t size, auto use) {
-    Floats xs;
-    read_floats(x, first, size, xs);
-    use([&](size_t k, u32 slot) {
-      const double dx = xs[k] - centres[slot];
-      return xs[k] == xs[k] ? std::array{1.0, dx, dx * dx} : std::array<double, 3>{};
-    });
-  });
-}
-
-// The same for the rows that have both of two columns: the count, x, y, x², xy and y².
-// `centres` has that of x and then that of y for each slot.
-void reduce_comoments(const Labels& labels, Column x, Column y, In<double> centres,
-                      Out<u8> states) {
-  require(x.size() == labels.size() && y.size() == x.size() && centres.size() == 2 * labels.slots,
-          "moments do not fit");
-  reduce(Sums<double, 6>{0}, labels, states, [=](size_t first, size_t size, auto use) {
-    Floats xs, ys;
-    read_floats(x, first, size, xs);
-    read_floats(y, first, size, ys);
-    use([&](size_t k, size_t slot) {
-      const double dx = xs[k] - centres[2 * slot], dy = ys[k] - centres[2 * slot + 1];
-      return xs[k] == xs[k] && ys[k] == ys[k] ? std::array{1.0, dx, dy, dx * dx, dx * dy, dy * dy}
-                                              : std::array<double, 6>{};
-    });
-  });
-}
-
 // Swaps them if the first is less. A compiler would do so with a branch, which is mispredicted.
 void put_greater_first(double& first, double& second) {
 #ifdef IJBY_SSE2
@@ -387,14 +163,16 @@ IJBY_WIDE void read_ranked(const T* values, const u8* mask, size_t size, double 
 void reduce_greatest(const Labels& labels, Column column, size_t n, double sign, Out<u8> states) {
   require(column.size() == labels.size() && 1 <= n && n <= 3, "the values do not fit");
   const auto terms = [=](size_t first, size_t size, auto use) {
-    Floats xs;
+    std::array<double, kBlockRows> xs;
     visit(column.values, [&](auto values) {
       read_ranked(&values[first], column.mask ? column.mask + first : nullptr, size, sign,
                   xs.data());
     });
     use([&](size_t k, u32) { return xs[k]; });
   };
-  const auto run = [&](auto monoid) { reduce(monoid, labels, states, terms); };
+  const auto run = [&]<class M>(M monoid) {
+    reduce(monoid, labels, states_in<M>(states, labels), terms);
+  };
   n == 1 ? run(Greatest<1>()) : n == 2 ? run(Greatest<2>()) : run(Greatest<3>());
 }
 
@@ -407,8 +185,6 @@ void bind_reduce(nb::module_& module) {
   bind(module, "reduce_min", reduce_extreme<false>);
   bind(module, "reduce_max", reduce_extreme<true>);
   bind(module, "reduce_greatest", reduce_greatest);
-  bind(module, "reduce_moments", reduce_moments);
-  bind(module, "reduce_comoments", reduce_comoments);
 }
 
 }  // namespace ijby

@@ -41,7 +41,7 @@ tunings = st.sampled_from(
     [
         {"chunk_rows": chunk_rows, "threads": threads, **addressing, **bucketing, **searching}
         for chunk_rows in range(1, 6)
-        for threads in range(1, 4)
+        for threads in (1, 2, 3, 11)
         for addressing in _ADDRESSING
         for bucketing in _BUCKETING
         for searching in _SEARCHING

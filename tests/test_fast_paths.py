@@ -305,3 +305,17 @@ def test_groups_come_as_they_first_appear_however_late(random, slots, rarity, tu
     with override(**tuning):
         found = DataTable(k=keys)[:, [I.first(), N], by("k")]
     assert found.rows() == [(key, keys.index(key), keys.count(key)) for key in dict.fromkeys(keys)]
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int16", "int32", "int64"])
+@pytest.mark.parametrize("chunk_rows", [30, 5000])
+def test_long_runs_are_filled_within_and_beyond_the_cache(dtype, chunk_rows):
+    random = np.random.default_rng(0)
+    sizes = random.choice([0, 1, 63, 256, 1500], 80)
+    offsets, entries = np.cumsum([0, *sizes], dtype=np.int32), np.arange(80, dtype=dtype)
+    out = np.full(offsets[-1] + 2, -1, dtype)
+
+    with override(chunk_rows=chunk_rows, threads=2):
+        _native.look_up(([], offsets, len(sizes)), [(entries, out[1:-1])])
+
+    assert out.tolist() == [-1, *entries.repeat(sizes).tolist(), -1]

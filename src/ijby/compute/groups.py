@@ -29,10 +29,17 @@ from ijby.data.vector import Vector, take_all
 from ijby.lazy import lazy
 from ijby.settings import current
 
-_PADDING = 32  # cells between the counts of two chunks, so that threads share no cache line
+_PADDING = 32  # cells between the totals of two chunks, so that threads share no cache line
 _FEW_SLOTS = 1 << 10
-# With fewer, to sort the slots' first rows is quicker than to list them as they come.
-_ROWS_PER_LISTED_SLOT = 8
+
+
+def _listing_pays(labels: Labels) -> bool:
+    """Whether to list the slots as they appear is quicker than to sort their first rows.
+
+    Threads share a list poorly, so if they are many it must be short.
+    """
+    is_shared_enough = current.threads <= 4 or labels.slots <= 4 * current.chunk_rows
+    return labels.slots * 8 <= labels.nrow and is_shared_enough
 
 
 class Groups:
@@ -60,7 +67,7 @@ class Groups:
     def by_first_appearance(slots: Slots) -> "Groups":
         labels, slot_of = slots.labels, None
         nrow = labels.nrow
-        if slots.firsts is None and labels.slots * _ROWS_PER_LISTED_SLOT <= nrow:
+        if slots.firsts is None and _listing_pays(labels):
             slot_of, firsts = labels.appearances()
             count = len(firsts)
         else:
@@ -96,7 +103,7 @@ class Groups:
     @lazy
     def sizes(self) -> Array:
         """Each group's number of rows, as int32."""
-        return self.per_group(self.counts.sum(axis=0, dtype=np.int32))
+        return self.per_group(self.tally[-1])
 
     @lazy
     def offsets(self) -> Positions:
@@ -148,7 +155,7 @@ class Groups:
         kernel(self.labels, *inputs, states.view(np.uint8))
         if state.names is None:
             return [self.per_group(states)]
-        return [self.per_group(states[name].copy()) for name in state.names]
+        return [self.per_group(copied(states[name])) for name in state.names]
 
     def chunks(self, cells: int = 1) -> int:
         """Into how many chunks to cut the rows, if each needs some cells for every slot."""
@@ -165,23 +172,21 @@ class Groups:
         return scatter(per_group, self.slot_of, allocate(self.labels.slots, per_group.dtype))
 
     @lazy
-    def counts(self) -> Array:
-        """The rows of each chunk in each slot."""
+    def tally(self) -> Array:
+        """For each chunk, the rows of each slot up to its end."""
         stride = self.labels.slots + _PADDING
-        counts = allocate(self.chunks() * stride, np.int32)
-        _native.count_rows(self.labels, stride, counts)
-        return counts.reshape(-1, stride)
+        totals = allocate(self.chunks() * stride, np.int32)
+        _native.tally_rows(self.labels, stride, totals)
+        return totals.reshape(-1, stride)
 
     def _numbers(self, starts: Array | int, dtype: DTypeLike) -> Array:
         """For each row, the start of its slot plus the slot's rows before it."""
         stride = self.labels.slots + _PADDING
-        counts = self.counts[:-1] if self.chunks() > 1 else np.empty((0, stride), np.int32)
-        cursors = np.zeros((len(counts) + 1, stride), np.int32)
-        cursors[0, : self.labels.slots] = starts
-        for chunk, before in enumerate(counts):
-            np.add(cursors[chunk], before, out=cursors[chunk + 1])
+        totals = self.tally if self.chunks() > 1 else allocate(stride, np.int32)
         numbers = allocate(self.nrow, dtype)
-        _native.number_rows(self.labels, stride, cursors, numbers)
+        _native.number_rows(
+            self.labels, stride, totals, np.array(starts, np.int32, copy=None, ndmin=1), numbers
+        )
         return numbers
 
     def spread(self, per_group: Vector) -> Vector:

@@ -13,7 +13,6 @@ import numpy as np
 from ijby.compute import reductions as reduce
 from ijby.compute.arithmetic import arithmetic
 from ijby.compute.groups import Groups
-from ijby.compute.moments import covariances
 from ijby.compute.sequences import running_sum
 from ijby.data.arrays import Array, gather
 from ijby.data.dtypes import INT64
@@ -105,7 +104,7 @@ def _begin_moments(groups: Groups, *vectors: Vector, skipna: bool, **options: An
         distances = [
             x - groups.spread(Vector.of(c)).data for x, c in zip(columns, centres, strict=True)
         ]
-        products = covariances(groups, complete, np.array(centres))
+        products = reduce.covariances(groups, complete, centres)
         products = [np.where(counts.data > 1, p * (counts.data - 1), 0) for p in products]
     sums = [_total(groups, values, skipna=True) for values in distances]
     return [counts, *map(Vector.of, [*centres, *sums, *products])]

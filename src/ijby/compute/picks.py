@@ -11,6 +11,7 @@ from ijby.compute.groups import Groups, Runs
 from ijby.compute.ordering import sort_rows, sortable_digits
 from ijby.compute.reductions import count
 from ijby.compute.sequences import duplicated
+from ijby.compute.threads import run_ufunc
 from ijby.data.arrays import (
     MAX_ROWS,
     Array,
@@ -19,6 +20,7 @@ from ijby.data.arrays import (
     allocate,
     check_rows,
     converted,
+    copied,
     expand,
     gather,
     has_gaps,
@@ -115,29 +117,45 @@ def _are_few_for_each(groups: Groups, n: int) -> bool:
     return groups.labels.slots * n <= groups.nrow // 2
 
 
-def _rows_of_groups(groups: Groups, cells: Array, n: int) -> Array:
-    """A matrix with the n cells of each group's slot."""
-    matrix = cells.reshape(-1, n)
-    return matrix if groups.slot_of is None else matrix.take(groups.slot_of, axis=0)
+def _leaders_pay(groups: Groups, n: int) -> bool:
+    """Beside a sort, which takes a few times the work, but which any number of threads share."""
+    are_few = 0 < n <= _FEW_LEADERS and _are_few_for_each(groups, n)
+    return are_few and 4 * groups.chunks(cells=4 * n) >= groups.chunks(cells=0)
+
+
+def _cells_of_groups(groups: Groups, cells: Array, n: int, runs: Runs) -> Array:
+    """From n cells for each slot, as many of each group's as it has rows in `runs`."""
+    slots = sequence(groups.count) if groups.slot_of is None else groups.slot_of
+    return gather(
+        cells, expand(run_ufunc(np.multiply, slots, np.array([n], np.int32)), runs.offsets)
+    )
+
+
+def _last_cells(groups: Groups, cells: Array, n: int) -> Array:
+    return groups.per_group(copied(cells[n - 1 :: n]))
+
+
+def _runs_up_to(groups: Groups, n: int, are_full: bool) -> Runs:
+    if are_full:
+        return Runs(sequence(groups.count + 1, step=n))
+    return Runs.of_sizes(run_ufunc(np.minimum, groups.sizes, np.array([n], np.int32)))
 
 
 def first_in_order(
     groups: Groups, *vectors: Vector, n: int, descending: Sequence[bool], na_last: bool = True
 ) -> Picked:
     """The first n rows that `in_order` would give. A few are found without sorting the rest."""
-    if 0 < n <= _FEW_LEADERS and _are_few_for_each(groups, n):
+    if _leaders_pay(groups, n):
         words = split_into_words(sortable_digits(vectors, descending, na_last))
         if len(words) == 1:
             best = allocate(groups.labels.slots * n, np.int32)
             key, high = key_of(words[0]), size_of(words[0]) - 1
             _native.least_rows(groups.labels, key, high, n, groups.chunks(4 * n), best)
-            rows = _rows_of_groups(groups, best, n)
-            if not has_gaps(rows.ravel()):
-                return Picked(rows.ravel(), Runs(sequence(len(rows) + 1, step=n)))
-            return Picked(rows[rows >= 0], Runs.of_sizes(np.count_nonzero(rows >= 0, axis=1)))
+            runs = _runs_up_to(groups, n, not has_gaps(_last_cells(groups, best, n)))
+            return Picked(_cells_of_groups(groups, best, n, runs), runs)
     ordered = in_order(groups, *vectors, descending=descending, na_last=na_last)
-    places, runs = head(ordered.groups, n)
-    return Picked(gather(ordered.rows, places), runs)
+    places, heads = head(ordered.groups, n)
+    return Picked(gather(ordered.rows, places), heads)
 
 
 def top(groups: Groups, vector: Vector, n: int, descending: bool) -> Picked:
@@ -156,15 +174,16 @@ def top_values(
     best = allocate(groups.labels.slots * n, np.float64)
     sign = 1.0 if descending else -1.0
     _native.reduce_greatest(groups.labels, vector.numbers, n, sign, best.view(np.uint8))
-    best = _rows_of_groups(groups, best, n)
+    are_full = not np.isneginf(_last_cells(groups, best, n).min(initial=0))
+    runs, missing = _runs_up_to(groups, n, are_full), None
+    best = _cells_of_groups(groups, best, n, runs)
     if vector.dtype.is_float and not best.all() and _has_negative_zero(vector.data):
         return None
-    runs, missing = Runs(sequence(len(best) + 1, step=n)), None
-    if np.isneginf(best[:, -1]).any():
-        kept = np.arange(n) < groups.sizes[:, None]
-        missing = (np.arange(n) >= count(groups, vector, skipna=True).data[:, None])[kept]
-        best, runs = np.where(missing, 0, best[kept]), Runs.of_sizes(np.minimum(groups.sizes, n))
-    values = converted((best if descending else 0 - best).ravel(), vector.data.dtype)
+    if not are_full and np.isneginf(best.min(initial=0)):
+        present = count(groups, vector, skipna=True).data
+        missing = runs.counts_within(0) >= gather(present, runs.ids)
+        best[missing] = 0
+    values = converted(best if descending else 0 - best, vector.data.dtype)
     return vector.like(values).without(missing), runs
 
 

@@ -64,11 +64,11 @@ class _Placing:
             return []
         groups, offsets, kept = self._groups, self._offsets, len(self._offsets) - 1
         slot_of = sequence(kept) if groups.slot_of is None else groups.slot_of[:kept]
-        (chunks, stride), members = groups.counts.shape, _members(kept)
+        (chunks, stride), members = groups.tally.shape, _members(kept)
         size = self.count + chunks * _SPARE_CELLS
         moves = [(array, allocate(size, array.dtype)) for array, _ in arrays]
         room = allocate(size if members > 1 else 0, np.uint8)
-        _native.place(groups.labels, stride, groups.counts, slot_of, offsets, members, moves, room)
+        _native.place(groups.labels, stride, groups.tally, slot_of, offsets, members, moves, room)
         moved = [shortened(out, self.count) for _, out in moves]
         for (_, fill), out in zip(arrays, moved, strict=True):
             out.view(f"i{out.itemsize}")[self._gaps] = fill

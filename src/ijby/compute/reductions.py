@@ -1,5 +1,6 @@
 """One value for each group. Missing values are skipped, or without `skipna` passed on."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,6 @@ from ijby.compute.exact import described
 from ijby.compute.grouping import find_groups, slots_of
 from ijby.compute.groups import Groups, Runs
 from ijby.compute.logic import is_true
-from ijby.compute.moments import covariances
 from ijby.compute.ordering import sort_rows, sortable
 from ijby.compute.threads import run_ufunc
 from ijby.data.arrays import (
@@ -283,10 +283,21 @@ def complete_pairs(a: Vector, b: Vector, what: str) -> tuple[Array, Array]:
     return x.without(b.missing()).data, y.without(a.missing()).data
 
 
+def covariances(groups: Groups, vectors: Sequence[Vector], near: Sequence[Array]) -> list[Array]:
+    """Of one column with itself; or of x with x, x with y, and y with y, where both are present.
+
+    `near` has a value of each column for each group, which spares most a second pass.
+    """
+    columns = [vector.numbers for vector in vectors]
+    results = [allocate(groups.labels.slots, np.float64) for _ in range(2 * len(vectors) - 1)]
+    _native.covariances(groups.labels, columns, list(map(groups.per_slot, near)), results)
+    return list(map(groups.per_group, results))
+
+
 def _covariances(groups: Groups, vectors: list[Vector], what: str, skipna: bool) -> list[Array]:
     for vector in vectors:
         _check_numbers(vector, what)
-    firsts = np.array([as_floats(vector.take(groups.firsts), what) for vector in vectors])
+    firsts = [as_floats(vector.take(groups.firsts), what) for vector in vectors]
     results = covariances(groups, vectors, firsts)
     for vector in vectors:
         spoiled = spoiled_groups(groups, vector, skipna)
@@ -296,7 +307,7 @@ def _covariances(groups: Groups, vectors: list[Vector], what: str, skipna: bool)
 
 def variance(groups: Groups, vector: Vector, root: bool, skipna: bool) -> Vector:
     (variances,) = _covariances(groups, [vector], "std" if root else "var", skipna)
-    return Vector.of(np.sqrt(variances) if root else variances)
+    return Vector.of(run_ufunc(np.sqrt, variances) if root else variances)
 
 
 def covariance(groups: Groups, a: Vector, b: Vector, skipna: bool) -> Vector:
