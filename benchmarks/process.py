@@ -9,7 +9,6 @@ A request is a line of words between tabs, and its reply a line of JSON:
     write FOLDER                        write its answer, or a sample, and count its rows
 """
 
-import ctypes
 import json
 import os
 import re
@@ -37,12 +36,6 @@ NO_CACHES = {
 """Has glibc and the allocators of Arrow, Polars and DuckDB return memory as soon as it is freed."""
 _SETTLING_SECONDS = 0.3
 """Polars frees a query's memory in the background, which would hide as much of the next one's."""
-_PR_SET_THP_DISABLE = 41
-
-
-def _without_huge_pages() -> None:
-    """They round each buffer up by as much as 4 MB, and only some allocators ask for them."""
-    ctypes.CDLL(None).prctl(_PR_SET_THP_DISABLE, *map(ctypes.c_ulong, (1, 0, 0, 0)))
 
 
 class Process:
@@ -63,7 +56,6 @@ class Process:
             text=True,
             cwd=Path(__file__).parent.parent,
             env=os.environ | self.environment,
-            preexec_fn=_without_huge_pages if self.environment is NO_CACHES else None,
         )
 
     def close(self) -> None:

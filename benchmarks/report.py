@@ -122,7 +122,7 @@ def _memory(record: Record) -> Iterator[str]:
         engines = _engines(rows)
         yield (
             "Peak extra megabytes: how far resident memory rises above the loaded tables, answer "
-            "included, with each allocator set to return freed memory at once, and no huge pages. "
+            "included, with each allocator set to return freed memory at once. "
             "A peer's leanest spelling counts."
         )
         lines = ([name, *_cells(row, engines, 1e-6)] for name, row in rows.items())

@@ -237,12 +237,8 @@ size_t Levels::sort(OutArray codes, Out<i64> offsets) {
       items[rank] = std::exchange(starts_[code], u64(rank) << 32 | u32(sizes_[code]));
     }
   });
-  std::atomic<size_t> bytes{0};
   for_ranges(items.size(), [&](size_t begin, size_t end) {
-    size_t own = 0;
-    for (const u64 left : In<u64>(&starts_[begin], end - begin))
-      own += size_t(written(0, sizes_[left >> 32] = i32(left)).size);
-    bytes += own;
+    for (const u64 left : In<u64>(&starts_[begin], end - begin)) sizes_[left >> 32] = i32(left);
   });
   visit_codes(codes, [&]<class T>(Out<T> all) {
     for_ranges(all.size(), [&](size_t begin, size_t end) {
@@ -253,18 +249,16 @@ size_t Levels::sort(OutArray codes, Out<i64> offsets) {
     });
   });
   starts_.reset();
-  return bytes;
+  return bytes_before(Chunks(size())).back();
+}
+
+std::vector<size_t> Levels::bytes_before(const Chunks& ranks) const {
+  return totals_before(ranks, [&](size_t rank) { return written(0, sizes_[rank]).size; });
 }
 
 void Levels::copy(Out<i64> offsets, Out<u8> bytes) const {
   const Chunks chunks(size());
-  std::vector<size_t> starts(chunks.count + 1);
-  chunks.run([&](size_t chunk, size_t begin, size_t end) {
-    size_t total = 0;
-    for (size_t rank = begin; rank < end; ++rank) total += size_t(written(0, sizes_[rank]).size);
-    starts[chunk + 1] = total;
-  });
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  const auto starts = bytes_before(chunks);
   require(!starts_ && offsets.size() == size() + 1 && bytes.size() == starts.back(),
           "the levels do not fit");
   chunks.run([&](size_t chunk, size_t begin, size_t end) {

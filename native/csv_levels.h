@@ -10,6 +10,7 @@
 
 #include "csv.h"
 #include "csv_blocks.h"
+#include "parallel.h"
 #include "scratch.h"
 
 namespace ijby::csv {
@@ -66,6 +67,7 @@ class Levels {
 
   size_t load_keys(Out<u64> items, size_t depth) const;
   void sort_items(Out<u64> items, size_t depth, size_t loaded, int loads_left) const;
+  std::vector<size_t> bytes_before(const Chunks& ranks) const;
 
   char quote_;
   u64 seed_;

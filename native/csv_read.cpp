@@ -1,6 +1,5 @@
 // Converts records to columns: a block of rows is cut into cells, and then each column of the block
 // is converted in a loop of its own.
-#include <numeric>
 #include <utility>
 
 #include "csv.h"
@@ -459,13 +458,7 @@ void copy_halving_quotes(const File& file, const char* from, size_t size, char* 
 // more item than `sizes`, becomes their offsets, and each size that is not negative its own index.
 void copy_fields(File file, Out<i32> sizes, Out<i64> places, Out<u8> bytes) {
   const Chunks chunks(sizes.size());
-  std::vector<size_t> starts(chunks.count + 1);
-  chunks.run([&](size_t chunk, size_t begin, size_t end) {
-    size_t total = 0;
-    for (size_t k = begin; k < end; ++k) total += size_t(std::max(sizes[k], 0));
-    starts[chunk + 1] = total;
-  });
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  const auto starts = totals_before(chunks, [=](size_t k) { return std::max(sizes[k], 0); });
   require(places.size() == sizes.size() + 1 && bytes.size() == starts.back(), "texts do not fit");
   chunks.run([&](size_t chunk, size_t begin, size_t end) {
     for (size_t k = begin, offset = starts[chunk]; k < end; ++k) {

@@ -1,5 +1,4 @@
 // Moves values by row positions, and makes those positions.
-#include <numeric>
 #include <utility>
 
 #include "bind.h"
@@ -171,17 +170,13 @@ void fill(Array value, OutArray out) {
 i64 offsets_of(In<i32> sizes, Out<i32> offsets) {
   require(offsets.size() == sizes.size() + 1, "offsets have the wrong length");
   const Chunks chunks(sizes.size());
-  std::vector<i64> before(chunks.count + 1);
-  chunks.run([&](size_t chunk, size_t begin, size_t end) {
-    before[chunk + 1] = std::accumulate(sizes.begin() + begin, sizes.begin() + end, i64{0});
-  });
-  std::partial_sum(before.begin(), before.end(), before.begin());
+  const auto before = totals_before(chunks, [=](size_t k) { return sizes[k]; });
   offsets[0] = 0;
   chunks.run([&](size_t chunk, size_t begin, size_t end) {
-    i64 total = before[chunk];
+    i64 total = i64(before[chunk]);
     for (size_t k = begin; k < end; ++k) offsets[k + 1] = i32(total += sizes[k]);
   });
-  return before.back();
+  return i64(before.back());
 }
 
 // Fills segment s of `out` with starts[s], starts[s] + step, ..., or with s if `starts` is empty.

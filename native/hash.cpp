@@ -1,5 +1,4 @@
 // Numbers the distinct words in order of first appearance, and finds other words among them.
-#include <numeric>
 
 #include "dealt.h"
 #include "labels.h"
@@ -29,11 +28,7 @@ Dealt<u64> dealt_words(const Key& key, u64 seed, size_t buckets) {
 // rows, and writes its row at that rank.
 void rank_gaps(const Dealt<u64>& dealt, Out<i32> labels, Out<i32> rows) {
   const u16* const places = dealt.places();
-  std::vector<size_t> before(dealt.chunks().count + 1);
-  dealt.chunks().run([&](size_t chunk, size_t begin, size_t end) {
-    before[chunk + 1] = size_t(std::count(labels.begin() + begin, labels.begin() + end, -1));
-  });
-  std::partial_sum(before.begin(), before.end(), before.begin());
+  const auto before = totals_before(dealt.chunks(), [=](size_t k) { return labels[k] == -1; });
   dealt.chunks().run([&](size_t chunk, size_t begin, size_t end) {
     warm(labels.data() + begin, end - begin);
     for (size_t row = begin, rank = before[chunk]; rank < before[chunk + 1]; ++row) {

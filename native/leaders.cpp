@@ -98,7 +98,7 @@ void least_rows(const Labels& labels, const Key& key, u64 high, size_t n, size_t
     });
     parts[chunk] = std::move(mine);
   });
-  Chunks(labels.slots, chunks.count).run([&](size_t, size_t begin, size_t end) {
+  for_weighted_ranges(labels.slots, n * chunks.count, [&](size_t begin, size_t end) {
     for (size_t slot = begin; slot < end; ++slot) {
       for (size_t chunk = 1; chunk < parts.size(); ++chunk) parts[0].absorb(parts[chunk], slot);
       for (size_t at = slot * n; at < (slot + 1) * n; ++at) rows[at] = parts[0].row(at);

@@ -19,6 +19,7 @@ void bind_key(nb::module_&);
 void bind_leaders(nb::module_&);
 void bind_moments(nb::module_&);
 void bind_order(nb::module_&);
+void bind_pages(nb::module_&);
 void bind_reduce(nb::module_&);
 void bind_place(nb::module_&);
 void bind_route(nb::module_&);
@@ -65,6 +66,7 @@ NB_MODULE(_native, module) {
   bind_leaders(module);
   bind_moments(module);
   bind_order(module);
+  bind_pages(module);
   bind_reduce(module);
   bind_place(module);
   bind_route(module);

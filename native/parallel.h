@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <atomic>
 #include <functional>
+#include <numeric>
+#include <vector>
 
 #include "prefetch.h"
 
@@ -40,6 +42,19 @@ struct Chunks {
     parallel_for(count, [&](size_t chunk) { fn(chunk, start(chunk), start(chunk + 1)); });
   }
 };
+
+// For each chunk, the sum of size_of(row) over the rows before it; and then over all.
+template <class Fn>
+std::vector<size_t> totals_before(const Chunks& chunks, Fn size_of) {
+  std::vector<size_t> totals(chunks.count + 1);
+  chunks.run([&](size_t chunk, size_t begin, size_t end) {
+    size_t total = 0;
+    for (size_t row = begin; row < end; ++row) total += size_t(size_of(row));
+    totals[chunk + 1] = total;
+  });
+  std::partial_sum(totals.begin(), totals.end(), totals.begin());
+  return totals;
+}
 
 // Runs fn(begin, end) over ranges that cover [0, rows).
 template <class Fn>

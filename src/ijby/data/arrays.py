@@ -25,6 +25,7 @@ NO_FLAGS: Mask = np.empty(0, np.bool_)
 
 _FALSE = np.zeros(1, np.bool_)
 _POOLED_ITEMS = 1 << 19
+_UNPACKED_BYTES = 1 << 25  # the pool starts each block of this size on a new huge page
 _ALL_BITS = (1 << 64) - 1
 _SAMPLED_ROWS = 1 << 14
 _CELLS_PER_LINE = 16
@@ -43,7 +44,10 @@ def allocate(size: int, dtype: DTypeLike) -> Array:
     # Its system pool does not, and asks for aligned blocks, which glibc fails to use again.
     if (pool := pa.default_memory_pool()).backend_name == "system":
         return np.empty(size, dtype)
-    return np.frombuffer(pa.allocate_buffer(size * np.dtype(dtype).itemsize, pool), dtype)
+    buffer = pa.allocate_buffer(size * np.dtype(dtype).itemsize, pool)
+    if buffer.size >= _UNPACKED_BYTES:
+        _native.end_in_small_pages(np.frombuffer(buffer, np.uint8))
+    return np.frombuffer(buffer, dtype)
 
 
 def release_freed(size: int) -> None:
