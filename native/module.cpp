@@ -20,6 +20,7 @@ void bind_leaders(nb::module_&);
 void bind_moments(nb::module_&);
 void bind_order(nb::module_&);
 void bind_pages(nb::module_&);
+void bind_quantiles(nb::module_&);
 void bind_reduce(nb::module_&);
 void bind_place(nb::module_&);
 void bind_route(nb::module_&);
@@ -67,6 +68,7 @@ NB_MODULE(_native, module) {
   bind_moments(module);
   bind_order(module);
   bind_pages(module);
+  bind_quantiles(module);
   bind_reduce(module);
   bind_place(module);
   bind_route(module);

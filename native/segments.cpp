@@ -1,7 +1,4 @@
 // Work that needs each group's values side by side: segment s is [offsets[s], offsets[s + 1]).
-#include <cmath>
-#include <limits>
-
 #include "bind.h"
 #include "parallel.h"
 
@@ -11,52 +8,6 @@ namespace {
 void require_segments(In<i32> offsets, size_t rows, size_t results) {
   require(!offsets.empty() && size_t(offsets.back()) == rows && results == rows,
           "the segments do not fit the values");
-}
-
-// Moves the values that `belongs` takes to the front, and returns their end. It has no branch on
-// them, which would be mispredicted half of the time.
-template <class Belongs>
-double* partition(double* first, double* last, Belongs belongs) {
-  for (double* next = first; next < last; ++next) {
-    const double value = *next;
-    *next = *first;
-    *first = value;
-    first += belongs(value);
-  }
-  return first;
-}
-
-// std::nth_element, which also takes over if the pivots are unlucky.
-void select(double* first, double* nth, double* last) {
-  for (int patience = 2 * int(std::bit_width(size_t(last - first)));
-       last - first > 3 && patience--;) {
-    const double a = *first, b = first[(last - first) / 2], c = last[-1];
-    const double pivot = std::max(std::min(a, b), std::min(std::max(a, b), c));
-    double* cut = partition(first, last, [=](double value) { return value < pivot; });
-    if (cut == first) {
-      cut = partition(first, last, [=](double value) { return value == pivot; });
-      if (nth < cut) return;
-    }
-    (nth < cut ? last : first) = cut;
-  }
-  std::nth_element(first, nth, last);
-}
-
-// The q-quantile of each segment's values present, interpolated. Reorders `values`.
-void quantiles(Out<double> values, In<i32> offsets, double q, Out<double> out) {
-  require(q >= 0 && q <= 1 && out.size() + 1 == offsets.size(), "a quantile is out of range");
-  require_segments(offsets, values.size(), values.size());
-  for_segments(offsets, [=](size_t s, size_t begin, size_t end) {
-    double* first = values.data() + begin;
-    double* last = std::remove_if(first, values.data() + end, [](double v) { return v != v; });
-    out[s] = std::numeric_limits<double>::quiet_NaN();
-    if (first == last) return;
-    const double place = q * double(last - first - 1), share = place - std::floor(place);
-    double* below = first + size_t(place);
-    select(first, below, last);
-    const double above = share > 0 ? *std::min_element(below + 1, last) : *below;
-    out[s] = above == *below ? above : (1 - share) * *below + share * above;
-  });
 }
 
 // Running totals of float64 or int64, passing over missing values. Returns false on overflow.
@@ -129,7 +80,6 @@ void lagged_places(In<i32> offsets, i64 lag, Out<i32> places) {
 }  // namespace
 
 void bind_segments(nb::module_& module) {
-  bind(module, "quantiles", quantiles);
   bind(module, "running_sum", running_sum);
   bind(module, "running_product", running_product);
   bind(module, "running_extreme", running_extreme);

@@ -89,3 +89,43 @@ def test_the_top_rows_are_those_of_a_sort(sample, threads):
 
     assert_array_equal(values["x"].to_numpy(), x[rows])
     assert leaders.rows() == table[rows].rows()
+
+
+VALUES = {
+    "even": lambda random: random.normal(size=ROWS),
+    "ascending": lambda random: np.arange(ROWS) * 0.5,
+    "tied": lambda random: random.choice([-np.inf, 1.0, 2.0, 7.0], ROWS),
+    "mostly missing": lambda random: np.where(random.random(ROWS) < 0.002, np.arange(ROWS), np.nan),
+}
+
+
+@pytest.mark.parametrize("shape", VALUES)
+@pytest.mark.parametrize("shares", [[1], [0.7, 0.29, 0.01]])
+def test_a_long_group_shares_its_quantile_among_the_threads(shape, shares):
+    random = np.random.default_rng(0)
+    x, keys = VALUES[shape](random), random.choice(len(shares), ROWS, p=shares)
+    table, qs = DataTable(k=keys, x=x), [0, 1e-4, 0.3, 0.5, 0.999, 1]
+
+    with on_threads(5):
+        found = table[:, [f.x.quantile(q) for q in qs], by("k")]
+
+    for key, *answers in found.rows():
+        present = x[(keys == key) & ~np.isnan(x)].tolist()
+        assert answers == [pytest.approx(plain_quantile(present, q)) for q in qs]
+
+
+def plain_quantile(values, q):
+    if not values:
+        return None
+    values, (below, share) = sorted(values), divmod(q * (len(values) - 1), 1)
+    low, high = values[int(below)], values[int(below) + (share > 0)]
+    return low if low == high else (1 - share) * low + share * high
+
+
+@pytest.mark.parametrize("decoy", [-1.0, 1e9])
+def test_a_quantile_is_right_when_its_sample_misleads(decoy):
+    x = np.random.default_rng(0).permutation(ROWS) * 1.0
+    x[(np.arange(ROWS // 4) * 0x9E3779B9 % 2**32 * ROWS) >> 32] = decoy  # the rows that are sampled
+
+    with on_threads(3):
+        assert dt.Column(x).median() == np.median(x)

@@ -164,6 +164,21 @@ def test_a_header_in_mid_file_frees_the_numbers_that_were_read_before_it(tmp_pat
     assert " ".join(output_of(script)) == "d True"
 
 
+@on_linux
+@unsanitized
+def test_long_results_leave_no_memory_locked_and_no_mappings_behind():
+    script = """
+        x = dt.Column(np.ones(4_200_000))
+        mappings = lambda: len(open("/proc/self/maps").readlines())
+        results = [x + 1]
+        before = mappings()
+        results += [x + n for n in range(12)]
+        print(*(result[-1] for result in results[1:4]), mappings() - before < 6)
+        print(next(line.split()[1] for line in open("/proc/self/status") if "VmLck" in line))
+    """
+    assert output_of(script, IJBY_THREADS="1") == ["1.0", "2.0", "3.0", "True", "0"]
+
+
 @unsanitized
 def test_a_column_holds_over_two_gigabytes_of_text():
     count, size = 2_100, 1 << 20
