@@ -19,15 +19,15 @@ T& streamed(T* cells, size_t place) {
 // The place of each row when they are put in buckets, keeping their order within each.
 class Buckets {
  public:
-  // tally(begin, end, counts) adds one to the count of each of those rows' buckets.
-  template <class Tally>
-  Buckets(size_t rows, size_t count, Tally&& tally)
+  // count_rows(begin, end, counts) adds one to the count of each of those rows' buckets.
+  template <class Fn>
+  Buckets(size_t rows, size_t count, Fn&& count_rows)
       : chunks_(rows, std::min(rows / chunk_rows(), 4 * thread_limit())),
         starts_(chunks_.count),
         offsets_(count + 1) {
     chunks_.run([&](size_t chunk, size_t begin, size_t end) {
       std::vector<u32> counts(count);
-      tally(begin, end, counts.data());
+      count_rows(begin, end, counts.data());
       starts_[chunk] = std::move(counts);
     });
     u32 next = 0;

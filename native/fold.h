@@ -36,8 +36,8 @@ inline bool is_run(In<u32> slots) {
   return slots[0] == slots.back() && std::ranges::count(slots, slots[0]) == std::ssize(slots);
 }
 
-// For the rows [k, end) of a block, which are all of one slot. Calls give(a term or a state) at
-// most once for each.
+// For the rows [k, end) of a block, which are all of one slot. Calls give(a term or a state) no
+// more often than there are rows, which is all the room that a Tray has.
 template <class M, class Term, class Give>
 void shorten_run(M monoid, size_t k, size_t end, u32 slot, Term term, Give give) {
   if (end - k >= 16) {
@@ -113,7 +113,7 @@ class Tray {
  public:
   using State = typename M::State;
 
-  // As many as stay in a cache until they are folded.
+  // A quarter of a megabyte, by default, which stays in the second cache until it is folded.
   static size_t most_blocks() { return 4 * chunk_rows() / (kBlockRows * sizeof(Item)) + 1; }
 
   explicit Tray(size_t buckets) : items_(most_blocks() * kBlockRows), starts_(buckets) {}
@@ -165,7 +165,7 @@ class Tray {
   // that keys which ascend or cluster still fill every bucket.
   static size_t bucket_of(u32 slot, size_t buckets) {
     constexpr u32 kStripe = std::bit_ceil(1024 / sizeof(State));
-    return u64(slot / kStripe * 0x9e3779b9) * buckets >> 32;
+    return strewn(slot / kStripe, buckets);
   }
 
   Scratch<Item> items_;
@@ -220,7 +220,8 @@ void reduce_by_chunks(M monoid, const Labels& labels, Chunks chunks, Chunks rang
   std::atomic<size_t> next{chunks.count};
 
   // Chunks run in waves, which reuse the same states. The first of a wave needs none of its own
-  // if it is the first of all. The padding keeps two threads off one cache line.
+  // if it is the first of all. A thread has `each` chunks in a wave, if their states are so small
+  // that they stay in the first cache. The padding keeps two threads off one cache line.
   const size_t slots = totals.size(), stride = slots + 128 / sizeof(State) + 1;
   const size_t each = chunk_rows() / 4 / (thread_limit() * stride * sizeof(State));
   const size_t wave = std::min(chunks.count, thread_limit() * std::max<size_t>(each, 1));
@@ -292,7 +293,8 @@ inline size_t fixed_chunks(size_t rows, size_t slots) {
   return std::max({most(64, 16), most(8, 8), most(2, 2)});
 }
 
-// To deal a row costs as much as for about four ranges to look at it.
+// To deal a row costs as much as for about four ranges to look at it. Fewer slots would make too
+// few stripes, and have few chunks only if the rows are few as well.
 inline bool dealing_pays(size_t slots, size_t ranges) { return ranges > 4 && slots > chunk_rows(); }
 
 // Writes each slot's state.

@@ -157,6 +157,7 @@ size_t list_appearances(const Labels& labels, Out<i32> slots, Out<i32> firsts) {
 
 // Fills the totals of a Tally.
 void tally_rows(const Labels& labels, size_t stride, Out<i32> totals) {
+  require(!totals.empty(), "the totals are empty");
   const Chunks chunks = Tally(labels, stride, totals).chunks();
   chunks.run([&](size_t chunk, size_t begin, size_t end) {
     i32* const mine = totals.data() + chunk * stride;
@@ -171,7 +172,7 @@ void tally_rows(const Labels& labels, size_t stride, Out<i32> totals) {
 }
 
 // Writes the start of each row's slot plus the slot's rows before it. One start may serve all.
-// `numbers` are int32 or int64. With one chunk, the totals are not read.
+// `numbers` are int32 or int64.
 void number_rows(const Labels& labels, size_t stride, In<i32> totals, In<i32> starts,
                  OutArray numbers) {
   require(numbers.size == labels.size() && (starts.size() == 1 || starts.size() == labels.slots),

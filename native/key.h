@@ -54,6 +54,10 @@ inline u64 mix(u64 word) {
   return word ^ (word >> 32);
 }
 
+// The n-th of a sequence that covers [0, size) evenly, in golden steps, which match no cycle in
+// data.
+inline size_t strewn(u32 n, size_t size) { return u64(n * 0x9e3779b9) * size >> 32; }
+
 inline u64 hash_of(std::string_view text, u64 seed) {
   const auto read = [&]<class T>(T word, size_t at) {
     std::memcpy(&word, text.data() + at, sizeof word);

@@ -87,21 +87,34 @@ void least_rows(const Labels& labels, const Key& key, u64 high, size_t n, size_t
                 Out<i32> rows) {
   require(n > 0 && rows.size() == labels.slots * n && rows_of(key) == labels.size(),
           "rows have the wrong length");
+  // Threads beyond the chunks each take a range of the slots, and one more slot for all the others.
   const Chunks chunks(labels.size(), count);
-  std::vector<Leaders> parts(chunks.count);
-  chunks.run([&](size_t chunk, size_t begin, size_t end) {
-    Leaders mine(labels.slots, n, high);
+  const size_t threads = std::min(Chunks(labels.size()).count, thread_limit());
+  const Chunks ranges(labels.slots, std::min(threads / chunks.count, labels.slots));
+  std::vector<Leaders> parts(ranges.count * chunks.count);
+  parallel_for(parts.size(), [&](size_t task) {
+    const size_t range = task / chunks.count, chunk = task % chunks.count;
+    const u32 low = u32(ranges.start(range)), size = u32(ranges.start(range + 1)) - low;
+    Leaders mine(size + 1, n, high);
     std::array<u64, kBlockRows> words;
-    for_blocks(labels, begin, end, [&](size_t first, In<u32> slots) {
+    std::array<u32, kBlockRows> own;
+    const auto offer = [&](size_t first, In<u32> slots) {
       pack(key, first, Out<u64>(words.data(), slots.size()));
-      mine.offer(first, slots, words.data());
-    });
-    parts[chunk] = std::move(mine);
+      if (ranges.count == 1) return mine.offer(first, slots, words.data());
+      for (size_t k = 0; k < slots.size(); ++k) own[k] = std::min(slots[k] - low, size);
+      mine.offer(first, {own.data(), slots.size()}, words.data());
+    };
+    for_blocks(labels, chunks.start(chunk), chunks.start(chunk + 1), offer);
+    parts[task] = std::move(mine);
   });
-  for_weighted_ranges(labels.slots, n * chunks.count, [&](size_t begin, size_t end) {
-    for (size_t slot = begin; slot < end; ++slot) {
-      for (size_t chunk = 1; chunk < parts.size(); ++chunk) parts[0].absorb(parts[chunk], slot);
-      for (size_t at = slot * n; at < (slot + 1) * n; ++at) rows[at] = parts[0].row(at);
+  parallel_for(parts.size(), [&](size_t task) {
+    const size_t range = task / chunks.count, low = ranges.start(range);
+    const Out<Leaders> theirs(&parts[range * chunks.count], chunks.count);
+    const Chunks pieces(ranges.start(range + 1) - low, chunks.count);
+    const size_t piece = task % chunks.count;
+    for (size_t slot = pieces.start(piece); slot < pieces.start(piece + 1); ++slot) {
+      for (const Leaders& later : theirs.subspan(1)) theirs[0].absorb(later, slot);
+      for (size_t at = slot * n; at < (slot + 1) * n; ++at) rows[low * n + at] = theirs[0].row(at);
     }
   });
 }

@@ -1,5 +1,5 @@
 // Variances and covariances, from sums of deviations. Those are measured from a given centre in one
-// pass, and from the mean in another if the two prove far apart.
+// pass, and again from the mean so far while the two prove far apart.
 #include <cmath>
 #include <limits>
 

@@ -11,7 +11,8 @@ namespace ijby {
 
 constexpr size_t kLineBytes = 64;
 
-// Whether a result of that many bytes would have left the cache before it is next read.
+// Whether a result of that many bytes would have left the cache before it is next read: by
+// default, over 32 megabytes.
 inline bool is_beyond_cache(size_t bytes) { return bytes > 512 * chunk_rows(); }
 
 inline size_t bytes_before_line(const void* address) {

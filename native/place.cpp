@@ -130,7 +130,8 @@ class Placer {
 // `members` is over 1. Places that no row has are left undefined.
 void place(const Labels& labels, size_t stride, In<i32> totals, In<i32> slot_of, In<i32> offsets,
            size_t members, const Moves& moves, Out<u8> room) {
-  require(!moves.empty() && offsets.size() == slot_of.size() + 1 && members - 1 < kMostMembers,
+  require(!totals.empty() && !moves.empty() && offsets.size() == slot_of.size() + 1 &&
+              members - 1 < kMostMembers,
           "the groups do not fit the labels");
   const Tally tally(labels, stride, totals);
   const size_t chunks = tally.chunks().count;

@@ -2,8 +2,7 @@
 #include <cmath>
 #include <limits>
 
-#include "bind.h"
-#include "parallel.h"
+#include "key.h"
 
 namespace ijby {
 namespace {
@@ -46,9 +45,7 @@ double* drop_missing(double* first, double* last) {
 // Two values that very likely have the q-quantile between them, and few others.
 std::pair<double, double> bracket(In<double> values, double q) {
   std::vector<double> sample(std::min(values.size() / 4, kMostSampled));
-  for (size_t k = 0; k < sample.size(); ++k) {  // not at even steps, which a cycle could match
-    sample[k] = values[u64(u32(k * 0x9e3779b9)) * values.size() >> 32];
-  }
+  for (u32 k = 0; k < sample.size(); ++k) sample[k] = values[strewn(k, values.size())];
   double *const first = sample.data(), *const last = drop_missing(first, first + sample.size());
   const double size = double(last - first), margin = 2 * std::sqrt(size);  // 4 deviations, or more
   const auto at = [=](double place, double beyond) {
@@ -59,58 +56,76 @@ std::pair<double, double> bracket(In<double> values, double q) {
   return {at(q * size - margin, -HUGE_VAL), at(q * size + margin, HUGE_VAL)};
 }
 
-// Of the values `present`, those of the `kept` ranks from `below` on are at the front, in any
-// order.
-struct Front {
-  size_t present = 0, below = 0, kept = 0;
+// What is known of the order of the `present` values. From rank `to_low` on come some that equal
+// `low`; from `to_kept` the `kept` ones, which have been moved to the front in any order; and then
+// some that equal `high`, up to `past_high`.
+struct Ranks {
+  size_t present = 0, to_low = 0, to_kept = 0, kept = 0, past_high = 0;
+  double low = 0, high = 0;
+
+  double place_of(double q) const { return q * (double(present) - 1); }
+  bool cover(double q) const {
+    return place_of(q) >= double(to_low) && std::ceil(place_of(q)) < double(past_high);
+  }
 };
 
-Front keep_all(Out<double> values) {
-  const size_t present =
-      size_t(drop_missing(values.data(), values.data() + values.size()) - values.data());
-  return {present, 0, present};
+Ranks keep_all(Out<double> values) {
+  double* const first = values.data();
+  const size_t count = size_t(drop_missing(first, first + values.size()) - first);
+  return {.present = count, .kept = count, .past_high = count};
 }
 
-// On all threads.
-Front keep_between(Out<double> values, double low, double high) {
+IJBY_WIDE Ranks count_ranks(In<double> values, double low, double high) {
+  Ranks ranks;
+  for (const double value : values) {
+    ranks.present += value == value, ranks.to_low += value < low;
+    ranks.to_kept += value <= low, ranks.past_high += value <= high;
+  }
+  return ranks;
+}
+
+// Threads share the pass over the values, which are only swapped.
+Ranks keep_between(Out<double> values, double low, double high) {
   const Chunks chunks(values.size());
-  std::vector<Front> fronts(chunks.count);
+  std::vector<Ranks> parts(chunks.count);
   chunks.run([&](size_t chunk, size_t begin, size_t end) {
-    Front own;
     double* const first = values.data() + begin;
-    const double* last = partition(first, values.data() + end, [=, &own](double value) {
-      own.present += value == value, own.below += value < low;
-      return (value >= low) & (value <= high);
-    });
-    fronts[chunk] = {own.present, own.below, size_t(last - first)};
+    parts[chunk] = count_ranks({first, end - begin}, low, high);
+    const auto is_kept = [=](double value) { return (value > low) & (value < high); };
+    parts[chunk].kept = size_t(partition(first, values.data() + end, is_kept) - first);
   });
-  Front all;
+  Ranks all{.low = low, .high = high};
   for (size_t chunk = 0; chunk < chunks.count; ++chunk) {
-    all.present += fronts[chunk].present, all.below += fronts[chunk].below;
-    for (double& value : values.subspan(chunks.start(chunk), fronts[chunk].kept))
+    const Ranks& part = parts[chunk];
+    all.present += part.present, all.to_low += part.to_low;
+    all.to_kept += part.to_kept, all.past_high += part.past_high;
+    for (double& value : values.subspan(chunks.start(chunk), part.kept))
       std::swap(values[all.kept++], value);
   }
   return all;
 }
 
 double quantile(Out<double> values, double q, bool is_long) {
-  const auto place_in = [=](Front front) { return q * (double(front.present) - 1); };
-  Front front;
+  Ranks ranks;
   if (is_long) {
     const auto [low, high] = bracket(values, q);
-    front = keep_between(values, low, high);
+    ranks = keep_between(values, low, high);
   }
-  const bool is_enough = front.kept > 0 && place_in(front) >= double(front.below) &&
-                         std::ceil(place_in(front)) < double(front.below + front.kept);
-  if (!is_enough) front = keep_all(values);
-  if (front.present == 0) return std::numeric_limits<double>::quiet_NaN();
+  if (!is_long || !ranks.cover(q)) ranks = keep_all(values);
+  if (ranks.present == 0) return std::numeric_limits<double>::quiet_NaN();
 
-  const double place = place_in(front), share = place - std::floor(place);
-  double *const below = &values[size_t(place) - front.below], *const last =
-                                                                  values.data() + front.kept;
-  select(values.data(), below, last);
-  const double above = share > 0 ? *std::min_element(below + 1, last) : *below;
-  return above == *below ? above : (1 - share) * *below + share * above;
+  double* const first = values.data();
+  double* const last = first + ranks.kept;
+  const auto value_at = [&](size_t rank, auto find) {
+    if (rank < ranks.to_kept) return ranks.low;
+    return rank - ranks.to_kept < ranks.kept ? find(first + (rank - ranks.to_kept)) : ranks.high;
+  };
+  const auto selected = [=](double* nth) { return select(first, nth, last), *nth; };
+  const auto least_from = [=](double* nth) { return *std::min_element(nth, last); };
+  const double place = ranks.place_of(q), share = place - std::floor(place);
+  const double below = value_at(size_t(place), selected);
+  const double above = share > 0 ? value_at(size_t(place) + 1, least_from) : below;
+  return above == below ? above : (1 - share) * below + share * above;
 }
 
 // The q-quantile of each segment's values present, interpolated. Reorders `values`.

@@ -7,11 +7,10 @@ namespace ijby {
 
 class Tally {
  public:
-  // `totals` has a stride for each chunk.
+  // `totals` has a stride for each chunk. If it is empty there is one chunk, and no `total`.
   Tally(const Labels& labels, size_t stride, In<i32> totals)
       : rows_(labels.size()), stride_(stride), totals_(totals) {
-    require(stride >= labels.slots && stride > 0 && totals.size() >= stride &&
-                totals.size() % stride == 0,
+    require(stride >= labels.slots && stride > 0 && totals.size() % stride == 0,
             "the totals do not fit the labels");
   }
 

@@ -95,6 +95,9 @@ VALUES = {
     "even": lambda random: random.normal(size=ROWS),
     "ascending": lambda random: np.arange(ROWS) * 0.5,
     "tied": lambda random: random.choice([-np.inf, 1.0, 2.0, 7.0], ROWS),
+    "constant": lambda random: np.full(ROWS, 3.0),
+    "two halves": lambda random: random.permutation(np.arange(ROWS) // 30_000 * 1.0),
+    "tied ends": lambda random: random.normal(size=ROWS).clip(-0.01, 0.01),
     "mostly missing": lambda random: np.where(random.random(ROWS) < 0.002, np.arange(ROWS), np.nan),
 }
 
@@ -104,7 +107,7 @@ VALUES = {
 def test_a_long_group_shares_its_quantile_among_the_threads(shape, shares):
     random = np.random.default_rng(0)
     x, keys = VALUES[shape](random), random.choice(len(shares), ROWS, p=shares)
-    table, qs = DataTable(k=keys, x=x), [0, 1e-4, 0.3, 0.5, 0.999, 1]
+    table, qs = DataTable(k=keys, x=x), [0, 1e-4, 0.3, 0.49, 0.49999, 0.5, 0.51, 0.999, 1]
 
     with on_threads(5):
         found = table[:, [f.x.quantile(q) for q in qs], by("k")]

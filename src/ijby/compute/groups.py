@@ -10,6 +10,7 @@ from ijby.compute.digits import digits_of
 from ijby.compute.slots import Labels, Slots
 from ijby.compute.sorting import sort_digits
 from ijby.data.arrays import (
+    NO_POSITIONS,
     Array,
     Mask,
     Positions,
@@ -174,19 +175,19 @@ class Groups:
     @lazy
     def tally(self) -> Array:
         """For each chunk, the rows of each slot up to its end."""
-        stride = self.labels.slots + _PADDING
-        totals = allocate(self.chunks() * stride, np.int32)
-        _native.tally_rows(self.labels, stride, totals)
-        return totals.reshape(-1, stride)
+        totals = allocate(self.chunks() * self._stride, np.int32)
+        _native.tally_rows(self.labels, self._stride, totals)
+        return totals.reshape(-1, self._stride)
+
+    @property
+    def _stride(self) -> int:
+        return self.labels.slots + _PADDING
 
     def _numbers(self, starts: Array | int, dtype: DTypeLike) -> Array:
         """For each row, the start of its slot plus the slot's rows before it."""
-        stride = self.labels.slots + _PADDING
-        totals = self.tally if self.chunks() > 1 else allocate(stride, np.int32)
-        numbers = allocate(self.nrow, dtype)
-        _native.number_rows(
-            self.labels, stride, totals, np.array(starts, np.int32, copy=None, ndmin=1), numbers
-        )
+        totals = self.tally if self.chunks() > 1 else NO_POSITIONS
+        firsts, numbers = np.array(starts, np.int32, copy=None, ndmin=1), allocate(self.nrow, dtype)
+        _native.number_rows(self.labels, self._stride, totals, firsts, numbers)
         return numbers
 
     def spread(self, per_group: Vector) -> Vector:

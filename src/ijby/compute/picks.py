@@ -117,12 +117,6 @@ def _are_few_for_each(groups: Groups, n: int) -> bool:
     return groups.labels.slots * n <= groups.nrow // 2
 
 
-def _leaders_pay(groups: Groups, n: int) -> bool:
-    """Beside a sort, which takes a few times the work, but which any number of threads share."""
-    are_few = 0 < n <= _FEW_LEADERS and _are_few_for_each(groups, n)
-    return are_few and 4 * groups.chunks(cells=4 * n) >= groups.chunks(cells=0)
-
-
 def _cells_of_groups(groups: Groups, cells: Array, n: int, runs: Runs) -> Array:
     """From n cells for each slot, as many of each group's as it has rows in `runs`."""
     slots = sequence(groups.count) if groups.slot_of is None else groups.slot_of
@@ -145,7 +139,7 @@ def first_in_order(
     groups: Groups, *vectors: Vector, n: int, descending: Sequence[bool], na_last: bool = True
 ) -> Picked:
     """The first n rows that `in_order` would give. A few are found without sorting the rest."""
-    if _leaders_pay(groups, n):
+    if 0 < n <= _FEW_LEADERS and _are_few_for_each(groups, n):
         words = split_into_words(sortable_digits(vectors, descending, na_last))
         if len(words) == 1:
             best = allocate(groups.labels.slots * n, np.int32)

@@ -96,14 +96,12 @@ def _is_plain(array: Array) -> bool:
 
 def copied(array: Array, dtype: DTypeLike | None = None) -> Array:
     """A contiguous copy, converted as C would if `dtype` is given."""
-    is_short, is_alike = len(array) < _POOLED_ITEMS, dtype is None or array.dtype == dtype
-    if is_alike and (is_short or array.dtype.hasobject):
-        return array.copy()
-    copy = allocate(len(array), array.dtype if dtype is None else dtype)
-    if is_short:
+    dtype = array.dtype if dtype is None else dtype
+    if array.dtype == dtype and (array.flags.c_contiguous or array.dtype.hasobject):
+        return array.copy() if len(array) < _POOLED_ITEMS else concatenated([array])
+    copy = allocate(len(array), dtype)
+    if len(array) < _POOLED_ITEMS:
         np.copyto(copy, array, casting="unsafe")
-    elif is_alike and _is_plain(array):
-        _native.concatenate([array], copy)
     else:
         in_parts(len(array), lambda rows: np.copyto(copy[rows], array[rows], casting="unsafe"))
     return copy
