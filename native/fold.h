@@ -77,10 +77,11 @@ void fold_few(M monoid, In<u32> slots, Out<typename M::State> states, Term term)
   }
 }
 
-// Adds the term of each row of a block whose slot is in [low, high).
+// Adds the term of each row of a block whose slot is in [low, high). `ahead` is as for_blocks_ahead
+// gives it.
 template <class M, class Term>
-void fold_block(M monoid, In<u32> slots, size_t low, size_t high, Out<typename M::State> states,
-                Term term) {
+void fold_block(M monoid, In<u32> slots, const u32* ahead, size_t low, size_t high,
+                Out<typename M::State> states, Term term) {
   auto* __restrict const cells = states.data();
   const bool is_large = (high - low) * sizeof *cells > size_t{1} << 21;
   const size_t size = slots.size();
@@ -88,9 +89,13 @@ void fold_block(M monoid, In<u32> slots, size_t low, size_t high, Out<typename M
     if (slots[0] - low < high - low) fold_run(monoid, 0, size, slots[0], cells[slots[0]], term);
   } else if (states.size() <= kFewSlots) {
     fold_few(monoid, slots, states, term);
+  } else if (high - low == states.size() && is_large) {
+#pragma GCC unroll 4
+    for (size_t k = 0; k < size; ++k) {
+      prefetch_far(cells + ahead[k], 0);
+      M::add(cells[slots[k]], term(k, slots[k]));
+    }
   } else if (high - low == states.size()) {
-    if (is_large)
-      for (const u32 slot : slots) prefetch_far(cells + slot, 0);
 #pragma GCC unroll 4
     for (size_t k = 0; k < size; ++k) M::add(cells[slots[k]], term(k, slots[k]));
   } else {
@@ -233,11 +238,12 @@ void reduce_by_chunks(M monoid, const Labels& labels, Chunks chunks, Chunks rang
       const size_t low = ranges.start(range), high = ranges.start(range + 1);
       const Out<State> states(done + k == 0 ? totals.data() : spare.data() + k * stride, slots);
       std::fill(states.begin() + low, states.begin() + high, monoid.empty());
-      const auto fold = [&](size_t at, In<u32> in) {
-        terms(at, in.size(), [&](auto term) { fold_block(monoid, in, low, high, states, term); });
+      const auto fold = [&](size_t at, In<u32> in, const u32* ahead) {
+        terms(at, in.size(),
+              [&](auto term) { fold_block(monoid, in, ahead, low, high, states, term); });
       };
       for (size_t piece = done + k; piece < pieces.count; piece = is_free ? next++ : pieces.count)
-        for_blocks(labels, pieces.start(piece), pieces.start(piece + 1), fold);
+        for_blocks_ahead(labels.key, pieces.start(piece), pieces.start(piece + 1), fold);
     });
     if (count == 1 && done == 0) continue;
     for_weighted_ranges(slots, count, [&](size_t begin, size_t end) {

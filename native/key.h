@@ -47,6 +47,21 @@ void for_blocks(const Key& key, size_t begin, size_t end, Fn&& fn) {
   }
 }
 
+// The same with fn(first_row, words, ahead), where `ahead` has as many words of the rows that
+// follow, or near the end of some others, so that what they lead to can be fetched in time.
+template <class Fn>
+void for_blocks_ahead(const Key& key, size_t begin, size_t end, Fn&& fn) {
+  std::array<u32, kBlockRows> first{}, second{};
+  u32 *words = first.data(), *ahead = second.data();
+  const auto size_from = [=](size_t row) { return std::min(kBlockRows, end - row); };
+  if (begin < end) pack(key, begin, Out<u32>(words, size_from(begin)));
+  for (size_t next; begin < end; begin = next, std::swap(words, ahead)) {
+    next = begin + size_from(begin);
+    if (next < end) pack(key, next, Out<u32>(ahead, size_from(next)));
+    fn(begin, In<u32>(words, next - begin), ahead);
+  }
+}
+
 // Every bit of the result depends on every bit of the word, and no two words give one result.
 inline u64 mix(u64 word) {
   word = (word ^ (word >> 32)) * 0x9e3779b97f4a7c15;

@@ -319,3 +319,17 @@ def test_long_runs_are_filled_within_and_beyond_the_cache(dtype, chunk_rows):
         _native.look_up(([], offsets, len(sizes)), [(entries, out[1:-1])])
 
     assert out.tolist() == [-1, *entries.repeat(sizes).tolist(), -1]
+
+
+@pytest.mark.parametrize("threads", [1, 2, 5])
+@pytest.mark.parametrize("rows", [1_300_000, 1_300_225])
+def test_states_beyond_the_cache_are_fetched_a_block_ahead(rows, threads):
+    random = np.random.default_rng(0)
+    keys, values = random.permutation(rows) % 300_000, random.integers(99, size=rows) * 0.5
+
+    with override(threads=threads):
+        found = DataTable(k=keys, v=values)[:, {"v": f.v.mean()}, by("k")]
+
+    means = np.bincount(keys, values) / np.bincount(keys)
+    assert np.array_equal(found["v"].to_numpy(), means[found["k"].to_numpy()])
+    assert len(found) == len(means)
