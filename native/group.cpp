@@ -122,10 +122,11 @@ std::vector<Appearance> appearances_in(const Labels& labels, size_t begin, size_
 #pragma GCC unroll 4
       for (size_t k = 0; k < slots.size(); ++k) {
         fresh[count] = u16(k);
-        count += 1 - std::exchange(flags[slots[k]], 1);
+        count += 1 - flags[slots[k]];
       }
-      for (const u16 k : In<u16>(fresh.data(), count))
-        found.push_back({i32(slots[k]), i32(first + k)});
+      for (const u16 k : In<u16>(fresh.data(), count)) {
+        if (!std::exchange(flags[slots[k]], 1)) found.push_back({i32(slots[k]), i32(first + k)});
+      }
     });
   }
   return found;

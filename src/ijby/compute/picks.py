@@ -1,6 +1,6 @@
 """Chooses rows within each group."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +20,6 @@ from ijby.data.arrays import (
     allocate,
     check_rows,
     converted,
-    copied,
     expand,
     gather,
     has_gaps,
@@ -117,22 +116,17 @@ def _are_few_for_each(groups: Groups, n: int) -> bool:
     return groups.labels.slots * n <= groups.nrow // 2
 
 
-def _cells_of_groups(groups: Groups, cells: Array, n: int, runs: Runs) -> Array:
-    """From n cells for each slot, as many of each group's as it has rows in `runs`."""
+def _cells_of_groups(
+    groups: Groups, cells: Array, n: int, has_blanks: Callable[[Array], bool]
+) -> tuple[Array, Runs]:
+    """From n cells for each slot, those of each group; but no more than it has rows."""
     slots = sequence(groups.count) if groups.slot_of is None else groups.slot_of
-    return gather(
-        cells, expand(run_ufunc(np.multiply, slots, np.array([n], np.int32)), runs.offsets)
-    )
-
-
-def _last_cells(groups: Groups, cells: Array, n: int) -> Array:
-    return groups.per_group(copied(cells[n - 1 :: n]))
-
-
-def _runs_up_to(groups: Groups, n: int, are_full: bool) -> Runs:
-    if are_full:
-        return Runs(sequence(groups.count + 1, step=n))
-    return Runs.of_sizes(run_ufunc(np.minimum, groups.sizes, np.array([n], np.int32)))
+    most = np.array([n], np.int32)
+    starts, runs = run_ufunc(np.multiply, slots, most), Runs(sequence(groups.count + 1, step=n))
+    if has_blanks(found := gather(cells, expand(starts, runs.offsets))):
+        runs = Runs.of_sizes(run_ufunc(np.minimum, groups.sizes, most))
+        found = gather(cells, expand(starts, runs.offsets))
+    return found, runs
 
 
 def first_in_order(
@@ -145,11 +139,10 @@ def first_in_order(
             best = allocate(groups.labels.slots * n, np.int32)
             key, high = key_of(words[0]), size_of(words[0]) - 1
             _native.least_rows(groups.labels, key, high, n, groups.chunks(4 * n), best)
-            runs = _runs_up_to(groups, n, not has_gaps(_last_cells(groups, best, n)))
-            return Picked(_cells_of_groups(groups, best, n, runs), runs)
+            return Picked(*_cells_of_groups(groups, best, n, has_gaps))
     ordered = in_order(groups, *vectors, descending=descending, na_last=na_last)
-    places, heads = head(ordered.groups, n)
-    return Picked(gather(ordered.rows, places), heads)
+    places, runs = head(ordered.groups, n)
+    return Picked(gather(ordered.rows, places), runs)
 
 
 def top(groups: Groups, vector: Vector, n: int, descending: bool) -> Picked:
@@ -168,17 +161,20 @@ def top_values(
     best = allocate(groups.labels.slots * n, np.float64)
     sign = 1.0 if descending else -1.0
     _native.reduce_greatest(groups.labels, vector.numbers, n, sign, best.view(np.uint8))
-    are_full = not np.isneginf(_last_cells(groups, best, n).min(initial=0))
-    runs, missing = _runs_up_to(groups, n, are_full), None
-    best = _cells_of_groups(groups, best, n, runs)
+    best, runs = _cells_of_groups(groups, best, n, _has_least_float)
     if vector.dtype.is_float and not best.all() and _has_negative_zero(vector.data):
         return None
-    if not are_full and np.isneginf(best.min(initial=0)):
+    missing = None
+    if _has_least_float(best):
         present = count(groups, vector, skipna=True).data
         missing = runs.counts_within(0) >= gather(present, runs.ids)
         best[missing] = 0
     values = converted(best if descending else 0 - best, vector.data.dtype)
     return vector.like(values).without(missing), runs
+
+
+def _has_least_float(floats: Array) -> bool:
+    return bool(floats.min(initial=0) == -np.inf)
 
 
 def _has_negative_zero(floats: Array) -> bool:

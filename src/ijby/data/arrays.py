@@ -25,7 +25,7 @@ NO_FLAGS: Mask = np.empty(0, np.bool_)
 
 _FALSE = np.zeros(1, np.bool_)
 _POOLED_ITEMS = 1 << 19
-_UNPACKED_BYTES = 1 << 25  # the pool starts each block of this size on a new huge page
+_UNPACKED_BYTES = 1 << 24  # the pool starts each block of this size on a new huge page
 _ALL_BITS = (1 << 64) - 1
 _SAMPLED_ROWS = 1 << 14
 _CELLS_PER_LINE = 16
