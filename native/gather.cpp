@@ -106,6 +106,22 @@ void take(const std::vector<Move>& moves, Array rows, i64 base) {
   rows.width == 8 ? run(rows.as<i64>()) : visit_codes(rows, run);
 }
 
+// `take` for values that are each `n` cells. Requires: the rows are in range.
+void take_tuples(Array values, size_t n, In<i32> rows, OutArray out) {
+  require(out.size == rows.size() * n && out.width == values.width,
+          "the result does not fit the rows");
+  visit_width(out.width, [&]<class T>(T) {
+    const T* const from = static_cast<const T*>(values.data);
+    T* const to = static_cast<T*>(out.data);
+    for_weighted_ranges(rows.size(), n, [=](size_t begin, size_t end) {
+      for (size_t k = begin; k < end; ++k) {
+        if (k + kLookahead < end) prefetch(from + size_t(rows[k + kLookahead]) * n);
+        for (size_t cell = 0; cell < n; ++cell) to[k * n + cell] = from[size_t(rows[k]) * n + cell];
+      }
+    });
+  });
+}
+
 // out[rows[k]] = values[k], or k if there are no values. Rows that are out of range are left out.
 // Requires: the others are distinct.
 void scatter(std::optional<Array> values, In<i32> rows, OutArray out) {
@@ -169,14 +185,8 @@ void fill(Array value, OutArray out) {
 // If that does not fit in 32 bits, the offsets mean nothing.
 i64 offsets_of(In<i32> sizes, Out<i32> offsets) {
   require(offsets.size() == sizes.size() + 1, "offsets have the wrong length");
-  const Chunks chunks(sizes.size());
-  const auto before = totals_before(chunks, [=](size_t k) { return sizes[k]; });
-  offsets[0] = 0;
-  chunks.run([&](size_t chunk, size_t begin, size_t end) {
-    i64 total = i64(before[chunk]);
-    for (size_t k = begin; k < end; ++k) offsets[k + 1] = i32(total += sizes[k]);
-  });
-  return i64(before.back());
+  const auto size_of = [=](size_t k) { return sizes[k]; };
+  return write_offsets(offsets, size_of, size_of);
 }
 
 // Fills segment s of `out` with starts[s], starts[s] + step, ..., or with s if `starts` is empty.
@@ -210,6 +220,7 @@ void expand(In<i32> starts, i32 step, In<i32> offsets, OutArray out) {
 
 void bind_gather(nb::module_& module) {
   bind(module, "take", take);
+  bind(module, "take_tuples", take_tuples);
   bind(module, "scatter", scatter);
   bind(module, "concatenate", concatenate);
   bind(module, "fill", fill);

@@ -1,4 +1,4 @@
-// Walks the rows in order with a cell for each slot: first rows, counts and neighbours.
+// Walks the rows in order with a cell for each slot: its entries, counts and neighbours.
 #include "labels.h"
 #include "outflow.h"
 #include "scratch.h"
@@ -38,122 +38,6 @@ void write_labels(const Labels& labels, Out<i32> out) {
   for_ranges(out.size(), [&](size_t begin, size_t end) {
     for_rows(labels, begin, end, [=](size_t row, u32 slot) { out[row] = i32(slot); }, out.data());
   });
-}
-
-size_t count_found(In<u32> least) {
-  std::atomic<size_t> found{0};
-  for_ranges(least.size(), [&](size_t begin, size_t end) {
-    found += end - begin - size_t(std::count(least.begin() + begin, least.begin() + end, ~u32{0}));
-  });
-  return found;
-}
-
-// Returns whether it lowered any, with other threads at work.
-bool lower_once(const Labels& labels, Out<u32> least) {
-  std::atomic<bool> lowered{false};
-  for_ranges(labels.size(), [&](size_t begin, size_t end) {
-    bool any = false;
-    for_blocks(labels, begin, end, [least, &any](size_t first, In<u32> slots) {
-      for (const u32 slot : slots) prefetch_far(&least[slot], 0);
-      for (size_t k = 0; k < slots.size(); ++k) {
-        const bool earlier = first + k < load(least[slots[k]]);
-        if (earlier) store(least[slots[k]], u32(first + k));
-        any |= earlier;
-      }
-    });
-    if (any && end - begin < labels.size()) lowered = true;
-  });
-  return lowered;
-}
-
-// For slots that have few rows each. Where threads race for a slot, a later row may be stored over
-// an earlier one, so this goes on until a pass finds nothing to mend: sooner than by locked writes.
-size_t lower_by_passes(const Labels& labels, Out<u32> least) {
-  bool may_have_raced = lower_once(labels, least);
-  const size_t found = count_found(least);
-  while (may_have_raced && found < labels.size()) may_have_raced = lower_once(labels, least);
-  return found;
-}
-
-// For slots that have many, where the first few rows often show them all. Chunks are begun in
-// order, so once all slots are found, those that are not yet begun cannot hold an earlier row.
-size_t lower_until_found(const Labels& labels, Out<u32> least) {
-  std::atomic<size_t> found{0}, begun{0};
-  const Chunks chunks(labels.size());
-  parallel_for(chunks.count, [&](size_t) {
-    if (found == labels.slots) return;
-    const size_t chunk = begun++;
-    size_t fresh = 0;
-    for_rows(labels, chunks.start(chunk), chunks.start(chunk + 1), [=, &fresh](size_t row, u32 at) {
-      for (u32 held = load(least[at]); row < held;) {
-        if (replace(least[at], held, u32(row))) {
-          fresh += held == ~u32{0};
-          break;
-        }
-      }
-    });
-    found += fresh;
-  });
-  return found;
-}
-
-// Writes each slot's first row, or -1, and returns how many slots have one.
-size_t first_rows(const Labels& labels, Out<i32> firsts) {
-  require(firsts.size() == labels.slots, "firsts have the wrong length");
-  parallel_fill(firsts, -1);
-  const Out<u32> least(reinterpret_cast<u32*>(firsts.data()), firsts.size());
-  return (labels.slots > labels.size() / 4 ? lower_by_passes : lower_until_found)(labels, least);
-}
-
-struct Appearance {
-  i32 slot, row;
-};
-
-// The rows of [begin, end) that are the first there of a slot not yet `seen`, up to `most` of them.
-std::vector<Appearance> appearances_in(const Labels& labels, size_t begin, size_t end,
-                                       std::vector<u8> seen, size_t most) {
-  std::vector<Appearance> found;
-  found.reserve(std::min(most, end - begin));
-  for (size_t stop; begin < end && found.size() < most; begin = stop) {
-    stop = std::min(begin + 16 * kBlockRows, end);
-    for_blocks(labels, begin, stop, [&, flags = seen.data()](size_t first, In<u32> slots) {
-      std::array<u16, kBlockRows> fresh;
-      size_t count = 0;
-#pragma GCC unroll 4
-      for (size_t k = 0; k < slots.size(); ++k) {
-        fresh[count] = u16(k);
-        count += 1 - flags[slots[k]];
-      }
-      for (const u16 k : In<u16>(fresh.data(), count)) {
-        if (!std::exchange(flags[slots[k]], 1)) found.push_back({i32(slots[k]), i32(first + k)});
-      }
-    });
-  }
-  return found;
-}
-
-// Lists the slots that have rows, and the first row of each, in the order of those rows. Returns
-// their count. The rows are taken in waves, as the first few often show all the slots.
-size_t list_appearances(const Labels& labels, Out<i32> slots, Out<i32> firsts) {
-  require(slots.size() > labels.slots && firsts.size() == slots.size(), "the lists are too short");
-  const size_t rows = labels.size(), least = std::max(chunk_rows(), labels.slots);
-  std::vector<u8> seen(labels.slots);
-  size_t count = 0;
-  for (size_t done = 0, wave; done < rows && count < labels.slots; done += wave) {
-    wave = std::min(std::max(done / 4, least + labels.slots), rows - done);
-    const Chunks chunks(wave, std::min(wave / least, thread_limit()));
-    std::vector<std::vector<Appearance>> lists(chunks.count);
-    chunks.run([&](size_t chunk, size_t begin, size_t end) {
-      lists[chunk] = appearances_in(labels, done + begin, done + end, seen, labels.slots - count);
-    });
-    for (const auto& list : lists) {
-      for (const auto [slot, row] : list) {
-        slots[count] = slot, firsts[count] = row;
-        count += 1 - std::exchange(seen[size_t(slot)], 1);
-      }
-    }
-  }
-  return count;
 }
 
 // Fills the totals of a Tally.
@@ -274,8 +158,6 @@ void latest_rows(const Labels& labels, Array times, In<i32> slots, Array probes,
 void bind_group(nb::module_& module) {
   bind(module, "look_up", look_up);
   bind(module, "write_labels", write_labels);
-  bind(module, "first_rows", first_rows);
-  bind(module, "list_appearances", list_appearances);
   bind(module, "tally_rows", tally_rows);
   bind(module, "number_rows", number_rows);
   bind(module, "previous_rows", previous_rows);

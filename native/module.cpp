@@ -11,6 +11,7 @@ void bind_csv_split(nb::module_&);
 void bind_csv_write(nb::module_&);
 void bind_dictionary(nb::module_&);
 void bind_elementwise(nb::module_&);
+void bind_firsts(nb::module_&);
 void bind_gather(nb::module_&);
 void bind_group(nb::module_&);
 void bind_hash(nb::module_&);
@@ -59,6 +60,7 @@ NB_MODULE(_native, module) {
   bind_csv_write(module);
   bind_dictionary(module);
   bind_elementwise(module);
+  bind_firsts(module);
   bind_gather(module);
   bind_group(module);
   bind_hash(module);

@@ -56,6 +56,20 @@ std::vector<size_t> totals_before(const Chunks& chunks, Fn size_of) {
   return totals;
 }
 
+// Writes 0 and then the running totals of some sizes, and returns the last. Each size is asked for
+// twice, the second time by `size_again`.
+template <class T, class First, class Again>
+i64 write_offsets(Out<T> offsets, First size_of, Again size_again) {
+  const Chunks chunks(offsets.size() - 1);
+  const auto before = totals_before(chunks, size_of);
+  offsets[0] = 0;
+  chunks.run([&](size_t chunk, size_t begin, size_t end) {
+    i64 total = i64(before[chunk]);
+    for (size_t k = begin; k < end; ++k) offsets[k + 1] = T(total += size_again(k));
+  });
+  return i64(before.back());
+}
+
 // Runs fn(begin, end) over ranges that cover [0, rows).
 template <class Fn>
 void for_ranges(size_t rows, Fn&& fn) {

@@ -61,17 +61,12 @@ void compare_text(Text left, Text right, Out<i8> signs) {
 // Writes 0, and then the running total of the rows' sizes. A missing row has none.
 void text_offsets(Text text, Out<i64> offsets) {
   require(offsets.size() == text.size() + 1, "offsets do not fit the text");
-  const Chunks chunks(text.codes.size());
-  const auto before = totals_before(chunks, [=](size_t k) {
+  const auto find_size = [=](size_t k) {
     if (k + kLookahead < text.codes.size())
       prefetch(&text.pool.offsets[size_t(std::max(text.codes[k + kLookahead], 0))]);
     return offsets[k + 1] = text.codes[k] < 0 ? 0 : i64(text.pool[size_t(text.codes[k])].size());
-  });
-  offsets[0] = 0;
-  chunks.run([&](size_t chunk, size_t begin, size_t end) {
-    i64 total = i64(before[chunk]);
-    for (size_t k = begin; k < end; ++k) offsets[k + 1] = total += offsets[k + 1];
-  });
+  };
+  write_offsets(offsets, find_size, [=](size_t k) { return offsets[k + 1]; });
 }
 
 // Copies each row's text to its offset in `bytes`. Requires: the offsets leave room for it.

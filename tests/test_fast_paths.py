@@ -307,6 +307,22 @@ def test_groups_come_as_they_first_appear_however_late(random, slots, rarity, tu
     assert found.rows() == [(key, keys.index(key), keys.count(key)) for key in dict.fromkeys(keys)]
 
 
+@pytest.mark.parametrize("threads", [1, 2, 5])
+@pytest.mark.parametrize("chunk_rows", [100, 3000])
+def test_a_new_group_is_seen_after_many_blocks_without_one(chunk_rows, threads):
+    random = np.random.default_rng(chunk_rows + threads)
+    keys = random.integers(35, size=200_001) * 2
+    rare = random.permutation(35) * 2 + 1
+    keys[random.integers(len(keys), size=60)] = random.choice(rare[1:], 60)
+    keys[-1] = rare[0]
+
+    with override(chunk_rows=chunk_rows, threads=threads):
+        found = DataTable(k=keys)[:, I.first(), by("k")]
+
+    firsts = np.sort(np.unique(keys, return_index=True)[1])
+    assert found.rows() == [(keys[row], row) for row in firsts]
+
+
 @pytest.mark.parametrize("dtype", ["int8", "int16", "int32", "int64"])
 @pytest.mark.parametrize("chunk_rows", [30, 5000])
 def test_long_runs_are_filled_within_and_beyond_the_cache(dtype, chunk_rows):

@@ -1,6 +1,6 @@
 """Chooses rows within each group."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -116,17 +116,20 @@ def _are_few_for_each(groups: Groups, n: int) -> bool:
     return groups.labels.slots * n <= groups.nrow // 2
 
 
-def _cells_of_groups(
-    groups: Groups, cells: Array, n: int, has_blanks: Callable[[Array], bool]
-) -> tuple[Array, Runs]:
-    """From n cells for each slot, those of each group; but no more than it has rows."""
-    slots = sequence(groups.count) if groups.slot_of is None else groups.slot_of
-    most = np.array([n], np.int32)
-    starts, runs = run_ufunc(np.multiply, slots, most), Runs(sequence(groups.count + 1, step=n))
-    if has_blanks(found := gather(cells, expand(starts, runs.offsets))):
-        runs = Runs.of_sizes(run_ufunc(np.minimum, groups.sizes, most))
-        found = gather(cells, expand(starts, runs.offsets))
+def _cells_of_groups(groups: Groups, cells: Array, n: int) -> tuple[Array, Runs]:
+    """From n cells for each slot, those of each group."""
+    runs = Runs(sequence(groups.count + 1, step=n))
+    if groups.slot_of is None:
+        return cells, runs
+    found = allocate(runs.nrow, cells.dtype)
+    _native.take_tuples(cells, n, groups.slot_of, found)
     return found, runs
+
+
+def _without_spare_cells(groups: Groups, cells: Array, runs: Runs) -> tuple[Array, Runs]:
+    """Of each group's run of cells, no more than it has rows."""
+    kept = Runs.of_sizes(run_ufunc(np.minimum, groups.sizes, runs.sizes))
+    return gather(cells, expand(runs.offsets[:-1], kept.offsets)), kept
 
 
 def first_in_order(
@@ -139,10 +142,13 @@ def first_in_order(
             best = allocate(groups.labels.slots * n, np.int32)
             key, high = key_of(words[0]), size_of(words[0]) - 1
             _native.least_rows(groups.labels, key, high, n, groups.chunks(4 * n), best)
-            return Picked(*_cells_of_groups(groups, best, n, has_gaps))
+            rows, runs = _cells_of_groups(groups, best, n)
+            if has_gaps(rows):
+                rows, runs = _without_spare_cells(groups, rows, runs)
+            return Picked(rows, runs)
     ordered = in_order(groups, *vectors, descending=descending, na_last=na_last)
-    places, runs = head(ordered.groups, n)
-    return Picked(gather(ordered.rows, places), runs)
+    heads = head(ordered.groups, n)
+    return Picked(gather(ordered.rows, heads.rows), heads.groups)
 
 
 def top(groups: Groups, vector: Vector, n: int, descending: bool) -> Picked:
@@ -161,11 +167,13 @@ def top_values(
     best = allocate(groups.labels.slots * n, np.float64)
     sign = 1.0 if descending else -1.0
     _native.reduce_greatest(groups.labels, vector.numbers, n, sign, best.view(np.uint8))
-    best, runs = _cells_of_groups(groups, best, n, _has_least_float)
+    best, runs = _cells_of_groups(groups, best, n)
+    if has_blanks := _has_least_float(best):
+        best, runs = _without_spare_cells(groups, best, runs)
     if vector.dtype.is_float and not best.all() and _has_negative_zero(vector.data):
         return None
     missing = None
-    if _has_least_float(best):
+    if has_blanks and _has_least_float(best):
         present = count(groups, vector, skipna=True).data
         missing = runs.counts_within(0) >= gather(present, runs.ids)
         best[missing] = 0

@@ -86,7 +86,7 @@ class Labels(NamedTuple):
 
     def appearances(self) -> tuple[Positions, Positions]:
         """The slots that have rows, and the first row of each, in the order of those rows."""
-        slots, firsts = allocate(self.slots + 1, np.int32), allocate(self.slots + 1, np.int32)
+        slots, firsts = allocate(self.slots, np.int32), allocate(self.slots, np.int32)
         count = _native.list_appearances(self, slots, firsts)
         return slots[:count], firsts[:count]
 
