@@ -11,7 +11,9 @@ namespace {
 template <class Fn>
 void for_words(const Key& key, size_t begin, size_t end, Fn fn) {
   for_blocks<u64>(key, begin, end, [&](size_t first, In<u64> words) {
-    for (size_t k = 0; k < words.size(); ++k) fn(first + k, words[k]);
+    const size_t size = words.size();
+#pragma GCC unroll 4
+    for (size_t k = 0; k < size; ++k) fn(first + k, words[k]);
   });
 }
 
@@ -103,6 +105,7 @@ size_t hash_labels(const Key& key, const Key& probes, u64 seed, size_t limit, Ou
   };
   if (Table<u64> table(seed);
       label_from_one_table(table, seed, limit, labels, firsts, reader(key))) {
+    table.spread_for(found.size());
     for_ranges(found.size(), [&](size_t begin, size_t end) {
       table.find_each(begin, end, reader(probes),
                       [=](size_t row, u64, i32 at) { found[row] = at; });

@@ -25,30 +25,49 @@ class Table {
     std::fill(cells_.begin(), cells_.end(), -1);
   }
 
+  // Before many searches, spreads a few items so thinly that they hardly ever collide, over as
+  // many cells as the second cache holds.
+  void spread_for(size_t searches) {
+    const size_t cells = std::min({64 * size(), searches / 16, size_t{1} << 18});
+    if (cells > cells_.size()) resize(std::bit_width(cells - 1));
+  }
+
   // The item's number, or -1.
   i32 find(const Item& item) const { return cells_[cell_of(item, home_of(item))]; }
 
-  // Runs fn(row, item, its number or -1) for the items that read(begin, end, give) gives. A batch
-  // of them is looked for in steps that have no branch, so that their misses of the cache overlap.
+  // Runs fn(row, item, its number or -1) for the items that read(begin, end, give) gives. In a
+  // crowded table, a batch is looked for in steps that have no branch, so that misses overlap.
   template <class Read, class Fn>
   void find_each(size_t begin, size_t end, Read read, Fn fn) const {
-    if (size() < 1024) {
-      return read(begin, end, [&](size_t row, const Item& item) { fn(row, item, find(item)); });
+    const i32* const cells = cells_.data();
+    const Item* const items = items_.data();
+    const auto home = [seed = seed_, shift = 64 - bits_](const Item& item) {
+      return u32(hash_of(item, seed) >> shift);
+    };
+    // With no branch on an empty cell, as the items that are absent come at random.
+    const auto is_other = [=](i32 number, const Item& item) -> bool {
+      const u32 used = ~u32(number >> 31);
+      return used & u32(items[u32(number) & used] != item);
+    };
+    if (size() == 0)
+      return read(begin, end, [&](size_t row, const Item& item) { fn(row, item, -1); });
+    if (size() < 1024 || 16 * size() <= cells_.size()) {
+      return read(begin, end, [=, this](size_t row, const Item& item) {
+        const i32 number = cells[home(item)];
+        fn(row, item, is_other(number, item) ? find(item) : number);
+      });
     }
     std::array<Item, kBlockRows> batch;
     std::array<u32, kBlockRows> places;
     std::array<i32, kBlockRows> numbers;
     std::array<u16, kBlockRows> unsettled;
-    const i32* const cells = cells_.data();
-    const Item* const items = items_.data();
     const u32 last_cell = u32(cells_.size() - 1);
     for (size_t count; begin < end; begin += count) {
       count = std::min(kBlockRows, end - begin);
-      read(begin, begin + count,
-           [&, begin, seed = seed_, shift = 64 - bits_](size_t row, const Item& item) {
-             batch[row - begin] = item;
-             prefetch(cells + (places[row - begin] = u32(hash_of(item, seed) >> shift)));
-           });
+      read(begin, begin + count, [&, begin, home](size_t row, const Item& item) {
+        batch[row - begin] = item;
+        prefetch(cells + (places[row - begin] = home(item)));
+      });
       for (size_t k = 0; k < count; ++k) {
         prefetch(items + std::max(numbers[k] = cells[places[k]], 0));
         unsettled[k] = u16(k);
@@ -56,7 +75,7 @@ class Table {
       for (size_t left = count; left;) {
         for (const u16 k : In<u16>(unsettled.data(), std::exchange(left, 0))) {
           unsettled[left] = k;
-          left += (numbers[k] >= 0) & (items[std::max(numbers[k], 0)] != batch[k]);
+          left += is_other(numbers[k], batch[k]);
         }
         for (const u16 k : In<u16>(unsettled.data(), left)) {
           numbers[k] = cells[++places[k] & last_cell];
@@ -117,6 +136,7 @@ bool label_from_one_table(Table<Item>& table, u64 seed, size_t limit, Out<i32> l
   };
   for (size_t done = 0, wave; done < labels.size(); done += wave) {
     wave = std::min(std::max(done, chunk_rows() / 8 + 1), labels.size() - done);
+    table.spread_for(wave);
     const Chunks chunks(wave);
     std::vector<Newcomers> missed(chunks.count, {Table<Item>(seed), {}});
     std::atomic<size_t> misses{0};

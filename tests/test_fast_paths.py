@@ -204,13 +204,16 @@ def test_the_one_pass_is_taken_for_sparse_keys(capsys):
         assert "one pass through both" in method_of(capsys, table, other, on="k")
 
 
-def test_a_large_table_of_hashes_finds_every_key():
-    random = np.random.default_rng(0)
-    keys = random.random(20_000)
-    picks = random.integers(len(keys), size=150_000)
-    table, other = DataTable(k=keys[:15_000]), DataTable(k=keys[picks])
+@pytest.mark.parametrize("kind", [float, str])
+@pytest.mark.parametrize("size", [1, 100, 1500, 15_000])
+def test_a_table_of_hashes_finds_every_key_however_full_it_is(size, kind):
+    random = np.random.default_rng(size)
+    keys = random.random(size + size // 3 + 1).astype(kind)
+    picks = random.integers(len(keys), size=600_000)
+    table, other = DataTable(k=keys[:size]), DataTable(k=keys[picks])
 
-    assert table[other, I, on("k")].to_list() == [k if k < 15_000 else None for k in picks]
+    rows = table[other, I, on("k")].fillna(-1).to_numpy()
+    assert np.array_equal(rows, np.where(picks < size, picks, -1))
     assert other.uniqueN() == len(set(picks))
 
 
