@@ -95,7 +95,7 @@ def in_one_pool(vectors: Sequence[Vector], distinct: bool) -> list[Vector]:
     vectors = [vectors[0], *(v if v.pool is first else compact(v) for v in vectors[1:])]
     pools = {id(vector.pool): vector.pool for vector in vectors}
     starts = dict(zip(pools, np.cumsum([0, *map(len, pools.values())]).tolist(), strict=False))
-    every = every_string(Pool.joined(list(pools.values())))
+    every = every_string(Pool.joined([pool.strings for pool in pools.values()]))
     every = (coded(every) if distinct else every).narrowed()
 
     def recoded(vector: Vector) -> Vector:

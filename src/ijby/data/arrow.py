@@ -161,19 +161,12 @@ def _strings_of(chunk: Any) -> tuple[Array, Array]:
 def _from_strings(chunks: Sequence[Any]) -> Vector:
     # The bytes under a null may be anything, so they are kept out of the pool.
     parts = [_strings_of(_present(chunk)) for chunk in chunks if len(chunk) > chunk.null_count]
-    parts = [(ends, text[ends[0] : ends[-1]]) for ends, text in parts]
-    offsets = allocate(sum(len(ends) - 1 for ends, _ in parts) + 1, np.int64)
-    text = allocate(sum(len(used) for _, used in parts), np.uint8)
-    offsets[0] = row = size = 0
-    for ends, used in parts:
-        np.add(ends[1:], np.int64(size - int(ends[0])), out=offsets[row + 1 : row + len(ends)])
-        text[size : size + len(used)] = used
-        row, size = row + len(ends) - 1, size + len(used)
-    codes = sequence(row)
+    pool = Pool.joined(parts)
+    codes = sequence(len(pool))
     if (missing := _missing(chunks)) is not None:
         codes, present = filled(len(missing), -1, np.int32), codes
         codes[~missing] = present
-    return Vector(STR, codes, pool=Pool(offsets, text, distinct=False))
+    return Vector(STR, codes, pool=pool)
 
 
 def coded_text(source: Any) -> Vector | None:

@@ -17,6 +17,7 @@ from ijby.data.arrays import (
     concatenated,
     sequence,
 )
+from ijby.data.threads import in_parts
 from ijby.errors import InvalidError, shown
 from ijby.settings import current
 
@@ -36,6 +37,10 @@ def code_type(strings: int) -> np.dtype[Any]:
     return np.dtype(
         np.int8 if strings <= NO_CODE[1] else np.int16 if strings <= NO_CODE[2] else np.int32
     )
+
+
+def _add(offsets: Array, shift: np.int64, out: Array) -> None:
+    in_parts(len(out), lambda rows: np.add(offsets[rows], shift, out=out[rows], dtype=np.int64))
 
 
 class Pool:
@@ -66,18 +71,17 @@ class Pool:
         return Pool(offsets, np.frombuffer(b"".join(encoded), np.uint8), distinct)
 
     @staticmethod
-    def joined(pools: Sequence["Pool"]) -> "Pool":
-        """The strings of all the pools, one after another."""
-        check_rows(sum(map(len, pools)), "the pool of strings")
-        parts = [pool.bytes[pool.offsets[0] : pool.offsets[-1]] for pool in pools]
-        starts = np.cumsum([0, *map(len, parts)])
-        offsets = concatenated([starts[:1], *(pool.offsets[1:] for pool in pools)])
-        at = 1
-        for pool, start in zip(pools, starts, strict=False):
-            if shift := start - pool.offsets[0]:
-                offsets[at : at + len(pool)] += shift
-            at += len(pool)
-        return Pool(offsets, concatenated(parts), distinct=False)
+    def joined(pieces: Sequence[tuple[Array, Array]]) -> "Pool":
+        """A copy of the strings of some offsets and bytes, one after another."""
+        count = sum(len(ends) - 1 for ends, _ in pieces)
+        check_rows(count, "the pool of strings")
+        offsets = allocate(count + 1, np.int64)
+        offsets[0] = at = 0
+        for ends, _ in pieces:
+            _add(ends[1:], offsets[at] - ends[0], out=offsets[at + 1 : at + len(ends)])
+            at += len(ends) - 1
+        parts = [text[ends[0] : ends[-1]] for ends, text in pieces]
+        return Pool(offsets, concatenated(parts or [EMPTY_POOL.bytes]), distinct=False)
 
     @staticmethod
     def coding(pieces: Sequence[tuple[Array, Array]]) -> tuple["Pool", Positions] | None:
