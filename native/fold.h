@@ -308,7 +308,7 @@ template <class M, class Terms>
 void reduce(M monoid, const Labels& labels, Out<typename M::State> totals, Terms terms) {
   const size_t rows = labels.size(), slots = labels.slots;
   if (labels.key.empty()) return reduce_segments(monoid, labels.offsets, totals.data(), terms);
-  const size_t threads = std::min(Chunks(rows).count, thread_limit());
+  const size_t threads = threads_for(rows);
   const size_t chunks = M::is_exact ? std::min(threads, affordable_chunks(rows, slots, 2))
                                     : fixed_chunks(rows, slots);
   const size_t ranges = slots <= kFewSlots ? 1 : threads / chunks;

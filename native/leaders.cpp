@@ -89,7 +89,7 @@ void least_rows(const Labels& labels, const Key& key, u64 high, size_t n, size_t
           "rows have the wrong length");
   // Threads beyond the chunks each take a range of the slots, and one more slot for all the others.
   const Chunks chunks(labels.size(), count);
-  const size_t threads = std::min(Chunks(labels.size()).count, thread_limit());
+  const size_t threads = threads_for(labels.size());
   const Chunks ranges(labels.slots, std::min(threads / chunks.count, labels.slots));
   std::vector<Leaders> parts(ranges.count * chunks.count);
   parallel_for(parts.size(), [&](size_t task) {

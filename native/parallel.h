@@ -43,6 +43,9 @@ struct Chunks {
   }
 };
 
+// The threads that so many rows can keep busy.
+inline size_t threads_for(size_t rows) { return std::min(Chunks(rows).count, thread_limit()); }
+
 // For each chunk, the sum of size_of(row) over the rows before it; and then over all.
 template <class Fn>
 std::vector<size_t> totals_before(const Chunks& chunks, Fn size_of) {
