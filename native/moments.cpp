@@ -40,18 +40,25 @@ class Moments {
     }
   }
 
-  void write_covariances(const std::vector<OutArray>& results) {
+  // Returns whether all the sums of squares were finite.
+  bool write_covariances(const std::vector<OutArray>& results) {
     std::array<Out<double>, kPairs> outs;
     for (size_t pair = 0; pair < kPairs; ++pair) outs[pair] = results[pair].as<double>();
-    std::atomic<bool> has_moved{true};
+    std::atomic<bool> has_moved{true}, is_finite{true};
     for (size_t pass = 0; pass < kMostPasses && has_moved.exchange(false); ++pass) {
       add_up();
+      is_finite = true;
       for_ranges(labels_.slots, [&](size_t begin, size_t end) {
-        bool any = false;
-        for (size_t slot = begin; slot < end; ++slot) any |= settle(slot, outs);
+        bool any = false, overflows = false;
+        for (size_t slot = begin; slot < end; ++slot) {
+          any |= settle(slot, outs);
+          overflows |= std::isinf(sums_[slot][1 + N] + sums_[slot].back());
+        }
         if (any) has_moved = true;
+        if (overflows) is_finite = false;
       });
     }
+    return is_finite;
   }
 
  private:
@@ -107,7 +114,8 @@ class Moments {
 
 // Writes float64 for each slot: of one column with itself; or of x with x, x with y, and y with y.
 // `near` has, for each column, a float64 for each slot that is likely to be near its values.
-void covariances(const Labels& labels, const std::vector<Column>& columns,
+// Returns false if a value was infinite, or a sum may have overflowed.
+bool covariances(const Labels& labels, const std::vector<Column>& columns,
                  const std::vector<Array>& near, const std::vector<OutArray>& results) {
   const auto has_slots = [&](const auto& array) { return array.size == labels.slots; };
   const size_t count = columns.size();
@@ -116,7 +124,7 @@ void covariances(const Labels& labels, const std::vector<Column>& columns,
               std::ranges::all_of(near, has_slots) && std::ranges::all_of(results, has_slots),
           "the moments do not fit the labels");
   if (count == 1) return Moments<1>(labels, columns, near).write_covariances(results);
-  Moments<2>(labels, columns, near).write_covariances(results);
+  return Moments<2>(labels, columns, near).write_covariances(results);
 }
 
 }  // namespace

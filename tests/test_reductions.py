@@ -309,6 +309,22 @@ def test_the_median_of_moments_far_apart_is_exact():
     assert moments.median() == datetime.datetime(6015, 7, 2, 23, 59, 59, 999_999)
 
 
+@pytest.mark.parametrize(
+    ("values", "variance"),
+    [
+        ([1e307, 2e307, 3e307] * 20, math.inf),
+        ([1.7e308, -1.7e308], math.inf),
+        ([None] + [1e307] * 100, 0),
+        ([1e154, -1e154] * 50, 1e308 / 0.99),
+    ],
+)
+def test_a_variance_is_right_even_if_its_sums_overflow(values, variance):
+    table = DataTable(g=[1] * len(values) + [2, 2], v=[*values, 1e-100, 3e-100])
+    found = table[:, {"var": f.v.var(skipna=True), "cov": dt.cov(f.v, -f.v, skipna=True)}, by("g")]
+    assert found["var"].to_list() == pytest.approx([variance, 2e-200], rel=1e-12, abs=0)
+    assert found["cov"].to_list() == pytest.approx([-variance, -2e-200], rel=1e-12, abs=0)
+
+
 def test_a_variance_that_overflows_is_infinite_and_one_of_infinity_is_missing():
     table = DataTable(g=[1, 1, 1, 2, 2], v=[2.5, 1e200, 2.5, 1.0, math.inf])
     assert table[:, f.v.var(), by("g")].rows() == [(1, math.inf), (2, None)]

@@ -10,6 +10,7 @@ from ijby.compute import text
 from ijby.compute.arithmetic import arithmetic, from_steps, steps_of
 from ijby.compute.cast import as_text
 from ijby.compute.compare import compare
+from ijby.compute.digits import Numbers
 from ijby.compute.exact import described
 from ijby.compute.grouping import find_groups, slots_of
 from ijby.compute.groups import Groups, Runs
@@ -32,6 +33,8 @@ from ijby.data.dtypes import BOOL, FLOAT64, INT64, DType, Kind
 from ijby.data.python import from_scalar
 from ijby.data.vector import Vector
 from ijby.errors import KindError, LimitError
+
+_SHRINK_BITS = 700  # after which no sum of squares overflows, and none that did is lost
 
 
 def _check_numbers(vector: Vector, what: str) -> None:
@@ -288,10 +291,29 @@ def covariances(groups: Groups, vectors: Sequence[Vector], near: Sequence[Array]
 
     `near` has a value of each column for each group, which spares most a second pass.
     """
-    columns = [vector.numbers for vector in vectors]
-    results = [allocate(groups.labels.slots, np.float64) for _ in range(2 * len(vectors) - 1)]
-    _native.covariances(groups.labels, columns, list(map(groups.per_slot, near)), results)
-    return list(map(groups.per_group, results))
+    results, is_finite = _moments(groups, [vector.numbers for vector in vectors], near)
+    if is_finite:
+        return results
+    columns = [(_shrunk(as_floats(vector, "var")), None) for vector in vectors]
+    smaller, _ = _moments(groups, columns, list(map(_shrunk, near)))
+    with np.errstate(over="ignore"):
+        return [
+            np.where(np.isfinite(result), result, np.ldexp(small, 2 * _SHRINK_BITS))
+            for result, small in zip(results, smaller, strict=True)
+        ]
+
+
+def _moments(
+    groups: Groups, columns: Sequence[Numbers], near: Sequence[Array]
+) -> tuple[list[Array], bool]:
+    results = [allocate(groups.labels.slots, np.float64) for _ in range(2 * len(columns) - 1)]
+    centres = list(map(groups.per_slot, near))
+    is_finite = _native.covariances(groups.labels, columns, centres, results)
+    return list(map(groups.per_group, results)), is_finite
+
+
+def _shrunk(floats: Array) -> Array:
+    return run_ufunc(np.multiply, floats, np.array([2.0**-_SHRINK_BITS]))
 
 
 def _covariances(groups: Groups, vectors: list[Vector], what: str, skipna: bool) -> list[Array]:
