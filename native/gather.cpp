@@ -122,6 +122,33 @@ void take_tuples(Array values, size_t n, In<i32> rows, OutArray out) {
   });
 }
 
+// `take` for packed records, with a result for each of their fields. Requires: the rows are in
+// range.
+void take_fields(In<u8> records, In<i32> rows, const std::vector<OutArray>& outs) {
+  size_t stride = 0;
+  for (const OutArray& out : outs) {
+    require(out.size == rows.size(), "the results do not fit the rows");
+    stride += out.width;
+  }
+  // A read at random takes as long as several rows do in order.
+  for_weighted_ranges(rows.size(), 4, [&](size_t begin, size_t limit) {
+    for (size_t end; begin < limit; begin = end) {
+      end = std::min(begin + kBlockRows, limit);
+      for (const i32 row : rows.subspan(end, std::min(kBlockRows, limit - end)))
+        prefetch_far(records.data(), size_t(row) * stride);
+      const u8* field = records.data();
+      for (const OutArray& out : outs) {
+        visit_width(out.width, [=]<class T>(T) {
+          T* const to = static_cast<T*>(out.data);
+          for (size_t k = begin; k < end; ++k)
+            std::memcpy(to + k, field + size_t(rows[k]) * stride, sizeof(T));
+        });
+        field += out.width;
+      }
+    }
+  });
+}
+
 // out[rows[k]] = values[k], or k if there are no values. Rows that are out of range are left out.
 // Requires: the others are distinct.
 void scatter(std::optional<Array> values, In<i32> rows, OutArray out) {
@@ -221,6 +248,7 @@ void expand(In<i32> starts, i32 step, In<i32> offsets, OutArray out) {
 void bind_gather(nb::module_& module) {
   bind(module, "take", take);
   bind(module, "take_tuples", take_tuples);
+  bind(module, "take_fields", take_fields);
   bind(module, "scatter", scatter);
   bind(module, "concatenate", concatenate);
   bind(module, "fill", fill);

@@ -154,9 +154,11 @@ class Groups:
         state = np.dtype(parts[0] if len(parts) == 1 else [("", part) for part in parts])
         states = allocate(self.labels.slots, state)
         kernel(self.labels, *inputs, states.view(np.uint8))
-        if state.names is None:
-            return [self.per_group(states)]
-        return [self.per_group(copied(states[name])) for name in state.names]
+        if self.slot_of is None:
+            return [states] if state.names is None else [copied(states[n]) for n in state.names]
+        results = [allocate(self.count, part) for part in parts]
+        _native.take_fields(states.view(np.uint8), self.slot_of, results)
+        return results
 
     def chunks(self, cells: int = 1) -> int:
         """Into how many chunks to cut the rows, if each needs some cells for every slot."""
