@@ -89,13 +89,21 @@ class Placer {
 
   // Sends some rows to the `next` free cells of their stretches, and notes there whose they are.
   void deal(const Moves& moves, size_t begin, Out<u32> cells, u32* next, Out<u8> members) const {
-    const auto step = [=, ways = ways_.data()](size_t row, u32 slot) {
-      const u32 way = ways[slot], stretch = way / kMostMembers, cell = next[stretch];
-      cells[row - begin] = cell;
-      next[stretch] += stretch != 0;
-      if (!members.empty()) streamed(members.data(), cell) = u8(way);
-    };
-    for_rows(labels_, begin, begin + cells.size(), step);
+    for_blocks(labels_, begin, begin + cells.size(), [=, this](size_t first, In<u32> slots) {
+      const u32* const ways = ways_.data();
+      u32* const found = cells.data() + (first - begin);
+#pragma GCC unroll 4
+      for (size_t k = 0; k < slots.size(); ++k) {
+        const u32 stretch = ways[slots[k]] / kMostMembers, cell = next[stretch];
+        found[k] = cell;
+        next[stretch] = cell + (stretch != 0);
+      }
+      if (members.empty()) return;
+      // In the loop above, a read of `next` might wait to learn the address of each such write.
+      u8* const whose = members.data();
+#pragma GCC unroll 4
+      for (size_t k = 0; k < slots.size(); ++k) streamed(whose, found[k]) = u8(ways[slots[k]]);
+    });
     for_moves(moves, [=]<class T>(const T* __restrict values, T* __restrict out) {
       for_values(values + begin, cells.size(), [=](size_t k, T value) {
         // Each line takes enough values that every other one may ask for the next.
