@@ -34,11 +34,10 @@ class Dealt {
       std::exclusive_scan(next, next + buckets, next, u32(begin));
       std::copy_n(next, buckets, starts_.begin() + chunk * buckets);
       warm(items + begin, end - begin);
-      for (size_t row = begin; row < end; ++row) {
-        const size_t place = next[places[row]]++;
-        items[place] = unsorted[row - begin];
-        places[row] = u16(place - begin);
-      }
+#pragma GCC unroll 4
+      for (size_t row = begin; row < end; ++row) places[row] = u16(next[places[row]]++ - begin);
+#pragma GCC unroll 4
+      for (size_t row = begin; row < end; ++row) items[begin + places[row]] = unsorted[row - begin];
     });
   }
 
