@@ -6,7 +6,7 @@ from typing import Any
 from ijby.compute import logic, picks, reductions
 from ijby.compute.convert import as_vector, is_column
 from ijby.data.arrays import MAX_ROWS
-from ijby.data.python import from_scalar, item
+from ijby.data.python import from_scalar, from_values, item
 from ijby.errors import InvalidError, KindError, check_choice, checked_count, shown
 from ijby.expr.nodes import Kind, Node, column, transform, walk
 from ijby.keywords import checks_keywords
@@ -37,6 +37,8 @@ def to_node(value: object) -> Node:
         return value._node
     if type(value) in _PLAIN_SCALARS:
         return Node(_CONSTANT, from_scalar(value))
+    if type(value) is list and _PLAIN_SCALARS.issuperset(map(type, value)):
+        return Node(Kind.VALUES, from_values(value))
     if isinstance(value, Clause):
         raise KindError(
             f"{type(value).__name__}(...) is not a value. It is a part of the query in its own "
