@@ -14,7 +14,6 @@ from ijby.data.deferred import Stored
 from ijby.data.dtypes import DType, as_dtype
 from ijby.data.dtypes import Kind as TypeKind
 from ijby.data.vector import HoldsVector
-from ijby.display import column_text
 from ijby.errors import InvalidError, KindError, PositionError
 from ijby.expr.build import order
 from ijby.expr.expression import Expr
@@ -150,6 +149,8 @@ class Column(Methods[Any], HoldsVector):
         return python.item(self._vector.read(row, row + 1))
 
     def __repr__(self) -> str:
+        from ijby.display import column_text
+
         return column_text(self._vector)
 
     def __reduce__(self) -> tuple[Any, ...]:

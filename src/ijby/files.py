@@ -6,12 +6,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
 from ijby.errors import KindError, checked_flag, shown
-from ijby.io import columnar
 from ijby.io.atomic import Path
 from ijby.table import DataTable
 
 if TYPE_CHECKING:
     from ijby.cluster.table import PartitionedTable
+    from ijby.io.columnar import Source
     from ijby.table.stored import StoredTable
 
 _File: TypeAlias = Path | IO[str] | IO[bytes]
@@ -145,23 +145,27 @@ def fwrite(
     write_csv(table._frame, sys.stdout if path is None else path, manner, header, append)
 
 
-def read_parquet(path: columnar.Source, columns: Sequence[str] | str | None = None) -> DataTable:
+def read_parquet(path: "Source", columns: Sequence[str] | str | None = None) -> DataTable:
     """A Parquet file, or just its `columns`. A key that it claims is kept if it is true.
 
     >>> DataTable(a=[2, 1], key="a").write_parquet("t.parquet")
     >>> dt.read_parquet("t.parquet").key
     ('a',)
     """
+    from ijby.io import columnar
+
     return DataTable._of(columnar.read_parquet(path, columns))
 
 
-def read_ipc(path: columnar.Source, columns: Sequence[str] | str | None = None) -> DataTable:
+def read_ipc(path: "Source", columns: Sequence[str] | str | None = None) -> DataTable:
     """An Arrow IPC (Feather) file or stream, as `read_parquet` reads Parquet.
 
     >>> DataTable(a=[1], b=[2]).write_ipc("t.arrow")
     >>> dt.read_ipc("t.arrow", columns=["b"]).rows()
     [(2,)]
     """
+    from ijby.io import columnar
+
     return DataTable._of(columnar.read_ipc(path, columns))
 
 

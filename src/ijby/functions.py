@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from ijby.column import Column, run_or_defer
-from ijby.compute import cast, categories, logic, ranges, reductions, sequences, times
+from ijby.compute import cast, categories, logic, reductions, sequences, times
 from ijby.compute.convert import as_vector
 from ijby.data.dtypes import UNITS
 from ijby.errors import InvalidError, KindError, check_choice, checked_flag, checked_text, shown
@@ -176,6 +176,8 @@ def seq(start: object, end: object, by: object = 1) -> Any:
     >>> dt.seq(1, 7, by=3)
     Column([1, 4, 7], int64)
     """
+    from ijby.compute import ranges
+
     if isinstance(by, Expr):
         raise KindError(f"seq has one step for all groups, so it cannot be {by!r}.")
     step = ranges.step_of(by)

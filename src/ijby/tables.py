@@ -11,7 +11,7 @@ from ijby.expr.expression import Expr
 from ijby.keywords import checks_keywords
 from ijby.query.clauses import J, numbered
 from ijby.table import DataTable
-from ijby.verbs import bind, overlaps, sets, stack
+from ijby.verbs import bind
 from ijby.verbs.headings import optional_name
 
 
@@ -78,6 +78,8 @@ def rbindlist(
     >>> dt.rbindlist([DataTable(a=[1]), DataTable(b=[2])], fill=True).rows()
     [(1, None), (None, 2)]
     """
+    from ijby.verbs import stack
+
     fill, use_names = checked_flag("fill", fill), checked_flag("use_names", use_names)
     idcol = optional_name("idcol", idcol, ".id")
     return DataTable._of(stack.row_bound(stack.frames_of(tables), fill, idcol, use_names))
@@ -89,6 +91,8 @@ def cbindlist(tables: object) -> DataTable:
     >>> dt.cbindlist([DataTable(a=[1]), DataTable(b=[2])]).to_dict()
     {'a': [1], 'b': [2]}
     """
+    from ijby.verbs import stack
+
     return DataTable._of(stack.column_bound(stack.frames_of(tables)))
 
 
@@ -98,6 +102,8 @@ def funion(x: object, y: object, all: bool = False) -> DataTable:
     >>> dt.funion(DataTable(v=[1, 2]), DataTable(v=[2, 3])).rows()
     [(1,), (2,), (3,)]
     """
+    from ijby.verbs import sets
+
     return DataTable._of(sets.union(as_frame(x), as_frame(y), checked_flag("all", all)))
 
 
@@ -107,6 +113,8 @@ def fintersect(x: object, y: object, all: bool = False) -> DataTable:
     >>> dt.fintersect(DataTable(v=[1, 1, 2]), DataTable(v=[1, 3])).rows()
     [(1,)]
     """
+    from ijby.verbs import sets
+
     return DataTable._of(sets.intersection(as_frame(x), as_frame(y), checked_flag("all", all)))
 
 
@@ -116,6 +124,8 @@ def fsetdiff(x: object, y: object, all: bool = False) -> DataTable:
     >>> dt.fsetdiff(DataTable(v=[1, 1, 2]), DataTable(v=[1, 3])).rows()
     [(2,)]
     """
+    from ijby.verbs import sets
+
     return DataTable._of(sets.difference(as_frame(x), as_frame(y), checked_flag("all", all)))
 
 
@@ -125,6 +135,8 @@ def fsetequal(x: object, y: object, all: bool = False) -> bool:
     >>> dt.fsetequal(DataTable(v=[1, 2]), DataTable(v=[2, 1]))
     True
     """
+    from ijby.verbs import sets
+
     return sets.are_equal(as_frame(x), as_frame(y), checked_flag("all", all))
 
 
@@ -151,6 +163,8 @@ def foverlaps(
     >>> dt.foverlaps(X, Y, ["a", "b"], ["lo", "hi"]).rows()
     [(3, 5, 1, 4), (None, None, 7, 9)]
     """
+    from ijby.verbs import overlaps
+
     for name, table in ("X", X), ("Y", Y):
         if not is_table(table):
             raise KindError(f"foverlaps joins two tables, and {name} is {shown(table)}.")

@@ -1,7 +1,5 @@
 """Conversions that a user asks for, and fitting new values to a column."""
 
-from decimal import Decimal
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -52,7 +50,7 @@ def _convert(vector: Vector, dtype: DType) -> tuple[Vector, Mask | None]:
     if source.is_text:
         return parse(vector, dtype)
     if not source.is_ordered:
-        values = from_values([_as_number(value, dtype) for value in to_list(vector)])
+        values = from_values(_as_numbers(to_list(vector), dtype))
         if values.dtype is not OBJECT:
             return _convert(values, dtype)
     if source.is_temporal and dtype.is_number:
@@ -68,11 +66,17 @@ def _convert(vector: Vector, dtype: DType) -> tuple[Vector, Mask | None]:
     raise KindError(f"{source} cannot be converted to {dtype}.{hint}")
 
 
-def _as_number(value: Any, dtype: DType) -> object:
-    """A Decimal or Fraction as the nearest of Python's own numbers; anything else as it is."""
-    if not dtype.is_number or not isinstance(value, Decimal | Fraction):
-        return value
-    return int(value) if dtype.is_whole and value == value // 1 else float(value)
+def _as_numbers(values: list[Any], dtype: DType) -> list[Any]:
+    """Each Decimal or Fraction as the nearest of Python's own numbers; anything else as it is."""
+    from decimal import Decimal
+    from fractions import Fraction
+
+    def nearest(value: Any) -> object:
+        if not isinstance(value, Decimal | Fraction):
+            return value
+        return int(value) if dtype.is_whole and value == value // 1 else float(value)
+
+    return list(map(nearest, values)) if dtype.is_number else values
 
 
 def as_text(vector: Vector) -> Vector:

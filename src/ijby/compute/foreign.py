@@ -1,6 +1,5 @@
 """Vectors from the tables and columns of pandas, Polars and whatever else speaks Arrow."""
 
-import json
 import re
 import sys
 from collections.abc import Iterator
@@ -16,7 +15,7 @@ from ijby.data.python import from_numpy, from_objects, from_values
 from ijby.data.vector import Vector
 from ijby.errors import InvalidError, KindError, LimitError
 
-_UNNAMED_INDEX = re.compile(r"__index_level_\d+__")
+_UNNAMED_INDEX = r"__index_level_\d+__"
 
 
 def _is_a(source: object, library: str, *classes: str) -> bool:
@@ -84,7 +83,7 @@ def named_fields(schema: Any) -> list[tuple[str, int]]:
     from pyarrow import types
 
     names = schema.names
-    unnamed = [at for at, name in enumerate(names) if _UNNAMED_INDEX.fullmatch(name)]
+    unnamed = [at for at, name in enumerate(names) if re.fullmatch(_UNNAMED_INDEX, name)]
     if len(unnamed) != 1 or b"pandas" not in (schema.metadata or ()):
         return list(zip(names, range(len(names)), strict=True))
     others = [(name, at) for at, name in enumerate(names) if at not in unnamed]
@@ -95,6 +94,8 @@ def named_fields(schema: Any) -> list[tuple[str, int]]:
 
 def counted_index(schema: Any) -> dict[str, range]:
     """A named index of evenly spaced integers, which pandas stores as a note and not a column."""
+    import json
+
     try:
         (index,) = json.loads(schema.metadata[b"pandas"])["index_columns"]
         name, bounds = index["name"], np.array([index[k] for k in ("start", "stop", "step")])

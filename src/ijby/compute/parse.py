@@ -5,7 +5,6 @@ import math
 import re
 import struct
 from collections.abc import Callable
-from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -24,7 +23,8 @@ from ijby.errors import KindError, shown
 # Below this many strings, Python reads them sooner than Arrow loads.
 _FEW_STRINGS = 1 << 10
 
-_NUMBER = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?0*\d{1,4})?|inf|infinity|nan)", re.I | re.A)
+# The patterns are compiled on first use, which keeps the import quick.
+_NUMBER = r"(?ai)[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?0*\d{1,4})?|inf|infinity|nan)"
 # Python's fromisoformat takes more than this, differently in each version, and misreads it: a
 # date's offset as its time of day, 10.5 hours as 10:00:00.5, and 24:00 as 00:00.
 _DAY = r"(?P<day>\d{4}-\d\d-\d\d)"
@@ -36,8 +36,6 @@ _OFFSET = (
     r"(?P<offset>Z|(?P<sign>[+-])(?P<offset_hour>[01]\d|2[0-3])"
     r"(?::?(?P<offset_minute>[0-5]\d)(?::?(?P<offset_second>[0-5]\d))?)?)"
 )
-_DATE = re.compile(_DAY, re.A)
-# These two are compiled on first use, which keeps the import quick.
 _TIME = f"T?{_CLOCK}"
 _DATETIME = f"{_DAY}(?:[Tt _]{_CLOCK}(?: ?{_OFFSET})?)?"
 _EPOCH_DAY = datetime.date(1970, 1, 1).toordinal()
@@ -113,7 +111,7 @@ def _parse_one(string: str, dtype: DType) -> Any:
 
 
 def _read_float(string: str, dtype: DType) -> float | None:
-    if not _NUMBER.fullmatch(string):
+    if not re.fullmatch(_NUMBER, string):
         return None
     number = float(string)
     if dtype is FLOAT32:
@@ -127,6 +125,8 @@ def _off_any_tie(number: float, string: str) -> float:
 
     If reading has put it just halfway between two, the text says on which side it belongs.
     """
+    from decimal import Decimal
+
     may_be_halfway = (math.frexp(number)[0] * 2**25).is_integer()
     if may_be_halfway and (exact := Decimal(string)) != (read := Decimal.from_float(number)):
         return math.nextafter(number, math.inf if exact > read else -math.inf)
@@ -134,7 +134,9 @@ def _off_any_tie(number: float, string: str) -> float:
 
 
 def _read_integer(string: str, dtype: DType) -> int | None:
-    if not _NUMBER.fullmatch(string):
+    from decimal import Decimal
+
+    if not re.fullmatch(_NUMBER, string):
         return None
     number, (least, most) = Decimal(string), EXACT_INTEGERS[dtype.name]
     fits = number.is_finite() and least <= number <= most and number == int(number)
@@ -142,7 +144,7 @@ def _read_integer(string: str, dtype: DType) -> int | None:
 
 
 def _read_date(string: str, dtype: DType) -> int | None:
-    return _days(string) if _DATE.fullmatch(string) else None
+    return _days(string) if re.fullmatch(_DAY, string, re.A) else None
 
 
 def _read_time(string: str, dtype: DType) -> int | None:

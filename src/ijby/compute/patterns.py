@@ -7,8 +7,8 @@ from typing import Any
 _QUOTED = r"\\Q.*?(?:\\E|\Z)"
 _BRACKETS = r"\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*\]"
 # The parts of a pattern in which a parenthesis is no group, and then what opens a group.
-_PARTS = re.compile(rf"{_QUOTED}|\\.|{_BRACKETS}|(\((?!\?)|\(\?P?<\w+>)", re.DOTALL)
-_MEMBERS = re.compile(r"\\.|\[:\^?\w+:\]", re.DOTALL)
+_PARTS = rf"(?s){_QUOTED}|\\.|{_BRACKETS}|(\((?!\?)|\(\?P?<\w+>)"
+_MEMBERS = r"(?s)\\.|\[:\^?\w+:\]"
 
 # As they stand within brackets. Each holds the same ASCII as RE2's own class.
 _WORD = r"\pL\pM\pN\p{Pc}"
@@ -34,7 +34,7 @@ _SHORTHANDS = {r"\w": f"[{_WORD}]", r"\W": f"[^{_WORD}]"}
 def with_named_groups(pattern: str) -> str:
     """The groups are g0, g1 and so on. If there is none, the whole is g0."""
     numbers = count()
-    named = _PARTS.sub(lambda m: f"(?P<g{next(numbers)}>" if m[1] else m[0], pattern)
+    named = re.sub(_PARTS, lambda m: f"(?P<g{next(numbers)}>" if m[1] else m[0], pattern)
     return named if next(numbers) else f"(?P<g0>{pattern})"
 
 
@@ -46,8 +46,8 @@ def for_letters_of(strings: Any, pattern: str) -> str:
 
     def widened(part: re.Match[str]) -> str:
         if part[0].startswith("["):
-            return "[" + _MEMBERS.sub(lambda m: _CLASSES.get(m[0], m[0]), part[0][1:])
+            return "[" + re.sub(_MEMBERS, lambda m: _CLASSES.get(m[0], m[0]), part[0][1:])
         return _SHORTHANDS.get(part[0], part[0])
 
-    wide = _PARTS.sub(widened, pattern)
+    wide = re.sub(_PARTS, widened, pattern)
     return wide if wide != pattern and pc.string_is_ascii(strings).false_count else pattern

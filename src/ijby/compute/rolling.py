@@ -3,7 +3,6 @@
 import math
 import sys
 from collections.abc import Sequence
-from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -106,6 +105,8 @@ def _swept(
 
 def _limits(limit: float | Span, dtype: DType) -> tuple[int, float]:
     """A distance in the steps of a column's type, as an integer and as a float."""
+    from fractions import Fraction
+
     if limit == math.inf:
         return 2**64 - 1, math.inf
     if isinstance(limit, Span):

@@ -22,7 +22,7 @@ from ijby.data.threads import in_parts
 from ijby.data.vector import Vector
 from ijby.errors import InvalidError, KindError, shown
 
-_ESCAPE = re.compile(r"\\([\\0-9])")  # in a replacement: a backslash, or a group's number
+_ESCAPE = r"\\([\\0-9])"  # in a replacement: a backslash, or a group's number
 
 
 def checked_strings(vector: Vector, what: str) -> Vector:
@@ -96,8 +96,8 @@ def replace_first(vector: Vector, old: str, new: str, regex: bool) -> Vector:
         return _by_pattern(vector, partial(_substituted, pattern, by), old, ".str.replace()")
 
     replace(from_scalar(""), old, new, regex=True)  # for the pattern's own error
-    if "0" in _ESCAPE.findall(new):  # the whole match would take in the rest of the string
-        through_match = replaced(f"({old})(?s:.*)", _ESCAPE.sub(_next_group, new))
+    if "0" in re.findall(_ESCAPE, new):  # the whole match would take in the rest of the string
+        through_match = replaced(f"({old})(?s:.*)", re.sub(_ESCAPE, _next_group, new))
     else:
         through_match = replaced(f"(?:{old})(?s:.*)", new)
     return text.concatenate(through_match, replaced(f"^(?:(?s:.*?)(?:{old})|(?s:.*))", ""))

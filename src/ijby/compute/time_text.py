@@ -45,7 +45,7 @@ _NAMES: dict[str, Sequence[str]] = {
 }
 _SHORTHANDS = {"F": "%Y-%m-%d", "T": "%H:%M:%S", "R": "%H:%M", "D": "%m/%d/%y", "h": "%b"}
 _SHORTHANDS |= {"OS": "%S%.f"}
-_TOKEN = re.compile(r"%(-?)(OS|[.369]f|:z|.?)|[^%]+", re.DOTALL)
+_TOKEN = r"(?s)%(-?)(OS|[.369]f|:z|.?)|[^%]+"
 
 
 class Token(NamedTuple):
@@ -59,7 +59,7 @@ class Token(NamedTuple):
 def _tokens(format: str, known: Sequence[str], verb: str) -> list[Token]:
     Pool.of([format], distinct=True)  # which refuses what is not Unicode
     tokens = []
-    for match in _TOKEN.finditer(format):
+    for match in re.finditer(_TOKEN, format):
         if match[2] is None or match[2] == "%":
             tokens.append(Token(literal=match[2] or match[0]))
         elif match[2] in _SHORTHANDS:

@@ -106,14 +106,14 @@ DATE = DType("date", Kind.DATE, INT32.storage, "D")
 TIME = DType("time", Kind.TIME, INT64.storage, "ns")
 OBJECT = DType("object", Kind.OBJECT, np.dtype(object))
 
-_OFFSET = re.compile(r"([+-])([01]\d|2[0-3]):?([0-5]\d)")
+_OFFSET = r"([+-])([01]\d|2[0-3]):?([0-5]\d)"
 
 
 @functools.cache
 def tzinfo_of(zone: str) -> datetime.tzinfo:
     if zone == "UTC":
         return datetime.UTC
-    if match := _OFFSET.fullmatch(zone):
+    if match := re.fullmatch(_OFFSET, zone):
         offset = datetime.timedelta(hours=int(match[2]), minutes=int(match[3]))
         return datetime.timezone(-offset if match[1] == "-" else offset)
     import zoneinfo
@@ -129,7 +129,7 @@ def tzinfo_of(zone: str) -> datetime.tzinfo:
 
 def usual_spelling(zone: str) -> str:
     """An offset has a colon, without which Arrow cannot hand it to Python."""
-    match = _OFFSET.fullmatch(zone)
+    match = re.fullmatch(_OFFSET, zone)
     return f"{match[1]}{match[2]}:{match[3]}" if match else zone
 
 
@@ -174,7 +174,7 @@ ABSTRACT_TYPES = frozenset(
     {np.generic, np.number, np.integer, np.signedinteger, np.unsignedinteger}
     | {np.inexact, np.floating, np.complexfloating, np.flexible, np.character}
 )
-_WITH_UNIT = re.compile(r"(datetime|duration)\[\s*(s|ms|us|ns)\s*(?:,\s*(.+?)\s*)?\]")
+_WITH_UNIT = r"(datetime|duration)\[\s*(s|ms|us|ns)\s*(?:,\s*(.+?)\s*)?\]"
 
 
 def as_dtype(spec: object) -> DType:
@@ -190,7 +190,7 @@ def as_dtype(spec: object) -> DType:
         spec = spec.replace("timedelta64", "duration").replace("datetime[D]", "date")
     if isinstance(spec, str | type) and spec in _NAMED:
         return _NAMED[spec]
-    if isinstance(spec, str) and (match := _WITH_UNIT.fullmatch(spec)):
+    if isinstance(spec, str) and (match := re.fullmatch(_WITH_UNIT, spec)):
         if match[1] == "datetime":
             return datetime_type(match[2], match[3])
         if match[3] is None:

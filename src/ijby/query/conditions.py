@@ -15,7 +15,7 @@ from ijby.query.scope import Scope, Wrap
 from ijby.query.selection import Selection
 from ijby.query.values import conformed
 
-_R_CONDITION = re.compile(r"(.+?)\s*(==|[<>]=?)\s*(.+)")
+_R_CONDITION = r"(.+?)\s*(==|[<>]=?)\s*(.+)"
 
 
 class Pair(NamedTuple):
@@ -99,7 +99,7 @@ def _each(condition: Condition, frame: Frame, wrap: Wrap) -> list[Condition]:
     if not names:
         raise InvalidError(f"{condition.left!r} picks no columns, so there is nothing to join on.")
     for name in names:
-        if name not in frame.columns and (parts := _R_CONDITION.fullmatch(name)):
+        if name not in frame.columns and (parts := re.fullmatch(_R_CONDITION, name)):
             ours, op, theirs = parts.groups()
             raise ColumnError(f"R's {shown(name)} is written f[{ours!r}] {op} fi[{theirs!r}].")
         frame.column(name)

@@ -25,7 +25,6 @@ from ijby.query.join import Join
 from ijby.query.parse import Query
 from ijby.query.scope import Scope, Wrap
 from ijby.query.selection import JoinSelection, Selection
-from ijby.query.turned import turned
 from ijby.query.values import Value, conformed
 from ijby.settings import current
 
@@ -87,6 +86,8 @@ def as_table(i: object) -> tuple[Frame, int]:
 
 
 def _join(frame: Frame, i: object, query: Query, wrap: Wrap) -> Picked | Join:
+    from ijby.query.turned import turned
+
     (other, unnamed), options = as_table(i), query.on or DEFAULT_ON
     pairs = pairs_of(frame, other, options, wrap, unnamed)
     if (found := turned(frame, other, pairs, query)) is not None:

@@ -15,7 +15,6 @@ from ijby.expr.nodes import Kind, Node, calls_function, walk
 from ijby.query import grouped, update
 from ijby.query.batches import spans_groups
 from ijby.query.clauses import keyby, let
-from ijby.query.each_i import EachI
 from ijby.query.join import Join
 from ijby.query.parse import Query
 from ijby.query.rows import Picked, rows_of_i
@@ -62,6 +61,8 @@ def _can_batch(query: Query, j: Items) -> bool:
 def _in_batches(
     picked: Picked | Join, keep_unmatched: bool, query: Query, j: Items, wrap: Wrap
 ) -> tuple[Frame, str]:
+    from ijby.query.each_i import EachI
+
     with in_clause(type(query.by).__name__):
         groups = EachI(_joined(picked), keep_unmatched, isinstance(query.by, keyby), wrap)
     _trace_groups(query, "each row of i", groups.count)
@@ -182,6 +183,8 @@ def _scope(
         return Scope(_selection(frame, picked, keep_unmatched, query), wrap)
     with in_clause(type(query.by).__name__):
         if query.by.each_i:
+            from ijby.query.each_i import EachI
+
             groups = EachI(_joined(picked), keep_unmatched, sorts=False, wrap=wrap)
             scope, method = groups.at_once(), "each row of i"
         else:

@@ -1,7 +1,6 @@
 """A table in other forms: as text, as Python's values, and for other libraries."""
 
 import sys
-from importlib.util import find_spec
 from typing import Any, Self
 
 import numpy as np
@@ -10,9 +9,8 @@ from ijby.data import arrow, python
 from ijby.data.arrays import Array, Positions, aligned
 from ijby.data.frame import Frame, Names
 from ijby.data.state import State
-from ijby.display import table_html, table_text
 from ijby.errors import InvalidError
-from ijby.io import columnar, export, pickling
+from ijby.io import export, pickling
 from ijby.io.atomic import Path
 
 
@@ -20,9 +18,13 @@ class Exchange(State):
     __slots__ = ()
 
     def __repr__(self) -> str:
+        from ijby.display import table_text
+
         return table_text(self._frame)
 
     def _repr_html_(self) -> str:
+        from ijby.display import table_html
+
         return table_html(self._frame)
 
     def _ipython_key_completions_(self) -> list[str]:
@@ -103,6 +105,8 @@ class Exchange(State):
         >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
         >>> T.write_parquet("t.parquet", compression="zstd")
         """
+        from ijby.io import columnar
+
         columnar.write_parquet(self._frame, path, compression)
 
     def write_ipc(self, path: Path, compression: str | None = None) -> None:
@@ -111,6 +115,8 @@ class Exchange(State):
         >>> T = DataTable(g=["a", "b", "a"], v=[1, 2, 3])
         >>> T.write_ipc("t.arrow", compression="zstd")
         """
+        from ijby.io import columnar
+
         columnar.write_ipc(self._frame, path, compression)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
@@ -119,6 +125,8 @@ class Exchange(State):
         return np.asarray(self.to_numpy(), dtype)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> Any:
+        from ijby.io import columnar
+
         frame = self._frame
         source = columnar.batch_reader(frame) if frame.is_stored else arrow.to_arrow_table(frame)
         return source.__arrow_c_stream__(requested_schema)
@@ -131,6 +139,8 @@ class Exchange(State):
         """plotly and scikit-learn read tables through Narwhals. They need no pandas, but some of
         scikit-learn, such as "passthrough", refuses the Arrow tables that it would be given.
         """
+        from importlib.util import find_spec
+
         narwhals = sys.modules["narwhals"]  # which is the caller, and no dependency of ours
 
         native = self.to_pandas() if find_spec("pandas") else self.to_arrow()

@@ -9,7 +9,6 @@ from ijby.data.state import State
 from ijby.errors import checked_flag
 from ijby.keywords import methods_check_keywords
 from ijby.query.names import names_of
-from ijby.verbs import dcast, explode, melt, subtotals, transpose
 
 
 @methods_check_keywords
@@ -32,6 +31,8 @@ class Reshaping(State):
         >>> DataTable(id=[1], a=[2], b=[3]).melt("id").rows()
         [(1, 'a', 2), (1, 'b', 3)]
         """
+        from ijby.verbs import melt
+
         drop = checked_flag("na_rm", na_rm)
         return self._of(
             melt.melt(self._frame, id_vars, measure_vars, variable_name, value_name, drop)
@@ -58,6 +59,8 @@ class Reshaping(State):
         >>> T.dcast("v", "g", N, fill=0).to_dict()
         {'v': [1, 2, 3], 'a': [1, 0, 1], 'b': [0, 1, 0]}
         """
+        from ijby.verbs import dcast
+
         options = dcast.Options.checked(fill, drop, sep, margins)
         return self._of(dcast.dcast(self._frame, rows, cols, value, options, self._of))
 
@@ -69,6 +72,8 @@ class Reshaping(State):
         >>> DataTable(a=[1, 2], b=[3, 4]).transpose(keep_names="name").rows()
         [('a', 1, 2), ('b', 3, 4)]
         """
+        from ijby.verbs import transpose
+
         return self._of(transpose.transpose(self._frame, keep_names, make_names))
 
     def explode(self, cols: object, sep: str | None = None) -> Self:
@@ -79,6 +84,8 @@ class Reshaping(State):
         >>> DataTable(id=[1], tags=["a,b"]).explode("tags", sep=",").rows()
         [(1, 'a'), (1, 'b')]
         """
+        from ijby.verbs import explode
+
         frame = self._frame
         return self._of(explode.explode(frame, names_of(frame, [cols]), sep))
 
@@ -92,6 +99,8 @@ class Reshaping(State):
         >>> T.rollup(f.v.sum(), "g").rows()
         [('a', 4), ('b', 2), (None, 6)]
         """
+        from ijby.verbs import subtotals
+
         return self._subtotals(j, by, subtotals.rollup_sets, id, label)
 
     def cube(self, j: object, by: object, id: bool = False, label: object = None) -> Self:
@@ -101,6 +110,8 @@ class Reshaping(State):
         >>> T.cube(f.v.sum(), "g", label="all").rows()
         [('a', 4), ('b', 2), ('all', 6)]
         """
+        from ijby.verbs import subtotals
+
         return self._subtotals(j, by, subtotals.cube_sets, id, label)
 
     def groupingsets(
@@ -112,10 +123,14 @@ class Reshaping(State):
         >>> T.groupingsets(N, ["g", "v"], [["g"], []]).rows()
         [('a', None, 2), ('b', None, 1), (None, None, 3)]
         """
+        from ijby.verbs import subtotals
+
         return self._subtotals(j, by, partial(subtotals.listed_sets, sets), id, label)
 
     def _subtotals(
         self, j: object, by: object, sets: Callable[[Names], list[Names]], id: bool, label: object
     ) -> Self:
+        from ijby.verbs import subtotals
+
         id = checked_flag("id", id)
         return self._of(subtotals.subtotals(self._frame, j, by, sets, id, label, self._of))

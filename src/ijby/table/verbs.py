@@ -14,7 +14,7 @@ from ijby.expr.methods import sample_rule
 from ijby.keywords import methods_check_keywords
 from ijby.query.names import names_or_all
 from ijby.table.queries import Queries
-from ijby.verbs import distinct, gaps, groups, merge, summary
+from ijby.verbs import distinct
 
 
 @methods_check_keywords
@@ -65,6 +65,8 @@ class Verbs(Queries):
         >>> T.describe()[:, ["column", "unique", "max"]].rows()
         [('g', 2, 'b'), ('v', 3, 3)]
         """
+        from ijby.verbs import summary
+
         return self._of(summary.describe(self._frame))
 
     def unique(self, by: object = None, from_last: bool = False) -> Self:
@@ -114,6 +116,8 @@ class Verbs(Queries):
         >>> DataTable(a=[1, None], b=[2, 3]).dropna().rows()
         [(1, 2)]
         """
+        from ijby.verbs import gaps
+
         frame = self._frame
         return self._of(gaps.dropna(frame, names_or_all(frame, cols)))
 
@@ -143,6 +147,8 @@ class Verbs(Queries):
         >>> T.split("g")["a"].rows()
         [('a', 1), ('a', 3)]
         """
+        from ijby.verbs import groups
+
         parts = groups.split(self._frame, by, self._of)
         return {label: self._of(part) for label, part in parts.items()}
 
@@ -173,6 +179,8 @@ class Verbs(Queries):
         >>> T.merge(DataTable(g=["a"], w=[9]), how="left").rows()
         [('a', 1, 9), ('a', 3, 9), ('b', 2, None)]
         """
+        from ijby.verbs import merge
+
         options = merge.Options.checked(how, suffixes, sort, validate, indicator, allow_cartesian)
         x, y = self._frame, as_frame(other)
         return self._of(merge.merge(x, y, on, left_on, right_on, options, self._rows_matching))
