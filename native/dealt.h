@@ -34,6 +34,7 @@ class Dealt {
       std::exclusive_scan(next, next + buckets, next, u32(begin));
       std::copy_n(next, buckets, starts_.begin() + chunk * buckets);
       warm(items + begin, end - begin);
+      // In one loop, a read of `next` might wait to learn the address of each item's write.
 #pragma GCC unroll 4
       for (size_t row = begin; row < end; ++row) places[row] = u16(next[places[row]]++ - begin);
 #pragma GCC unroll 4

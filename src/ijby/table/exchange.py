@@ -125,11 +125,12 @@ class Exchange(State):
         return np.asarray(self.to_numpy(), dtype)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> Any:
+        frame = self._frame
+        if not frame.is_stored:
+            return arrow.to_arrow_table(frame).__arrow_c_stream__(requested_schema)
         from ijby.io import columnar
 
-        frame = self._frame
-        source = columnar.batch_reader(frame) if frame.is_stored else arrow.to_arrow_table(frame)
-        return source.__arrow_c_stream__(requested_schema)
+        return columnar.batch_reader(frame).__arrow_c_stream__(requested_schema)
 
     def __dataframe__(self, nan_as_null: bool = False, allow_copy: bool = True) -> Any:
         """The interchange protocol, by which seaborn knows a table."""
